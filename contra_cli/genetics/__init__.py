@@ -1,0 +1,1 @@
+"""QC, LD, blocks, PCs and kinship, on packed genotypes."""

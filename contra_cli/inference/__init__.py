@@ -1,0 +1,1 @@
+"""Statistics, tail probabilities and FDR control. No I/O and no genetics."""

@@ -1,0 +1,79 @@
+"""The statistics. Each is a table of per-sample terms whose sum is low when the feature matters."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from contra_cli.arrays import Array
+from contra_cli.inference.protocols import Conditional, Law, ResponseModel
+
+
+@dataclass
+class Trial:
+    """One feature in one split. Methods given the same trial share its tables."""
+
+    feature: int
+    model: ResponseModel
+    conditional: Conditional
+    response: Array  # of every sample
+    train: Array  # sample indices
+    test: Array
+    rng: np.random.Generator
+
+    @cached_property
+    def law(self) -> Law:
+        return self.conditional.law(self.test)
+
+    @cached_property
+    def training_law(self) -> Law:
+        return self.conditional.law(self.train)
+
+    @cached_property
+    def losses(self) -> Array:
+        return self.model.losses(self.feature, self.law.values)
+
+
+def contrarian_mixture(trial: Trial) -> Array:
+    """The loss of an even mixture of the model and a twin that was trained on a redrawn feature."""
+    null_model = trial.model.refit(trial.feature, trial.training_law.draw(trial.rng))
+    null_losses = null_model.losses(trial.feature, trial.law.values)
+    gap = np.abs(trial.losses - null_losses)
+    return np.minimum(trial.losses, null_losses) - np.log(0.5 + 0.5 * np.exp(-gap))
+
+
+def log_loss(trial: Trial) -> Array:
+    return trial.losses
+
+
+def error_rate(trial: Trial) -> Array:
+    return trial.model.errors(trial.feature, trial.law.values, trial.rng)
+
+
+def covariance(trial: Trial) -> Array:
+    training = trial.training_law
+    feature = trial.law.values - training.pick(training.values, training.observed).mean()
+    return feature * (trial.response[trial.test] - trial.response[trial.train].mean())
+
+
+def distilled_product(trial: Trial) -> Array:
+    law = trial.law
+    return (law.values - law.expect(law.values)) * trial.model.residuals(trial.feature)
+
+
+@dataclass(frozen=True)
+class Method:
+    terms: Callable[[Trial], Array]
+    two_sided: bool = False  # The statistic is the sum's absolute value.
+    reweighted: bool = False  # Draws are weighted by bootstrap likelihood ratios.
+
+
+METHODS = {
+    "contra": Method(contrarian_mixture),
+    "ll-hrt": Method(log_loss),
+    "01-hrt": Method(error_rate),
+    "corr-crt": Method(covariance, two_sided=True),
+    "calibrated-hrt": Method(log_loss, reweighted=True),
+    "dcrt": Method(distilled_product, two_sided=True),
+}

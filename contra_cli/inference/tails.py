@@ -1,0 +1,124 @@
+"""The distribution of a sum of independent draws, one from each column of a table."""
+
+import math
+
+import numpy as np
+
+from contra_cli.arrays import Array
+from contra_cli.jit import kernel
+
+SMALLEST_P = 1e-300
+_NEWTON_STEPS = 100
+_LOG_STRIDE = 16  # Column totals are multiplied in runs of this many, to share one logarithm.
+
+
+def normal_tail(z: float) -> float:
+    """P(Z <= z)."""
+    return 0.5 * math.erfc(-z / math.sqrt(2))
+
+
+def lower_tail(terms: Array, probabilities: Array, observed: float) -> float:
+    """P(sum <= observed), by Barndorff-Nielsen's saddlepoint formula, in time linear in the table."""
+    excess, lowest, mean, variance, reach = _summarise(terms, probabilities)
+    target = observed - lowest
+    if variance <= (1e-10 * reach) ** 2:
+        return 1.0
+    z = (target - mean) / math.sqrt(variance)
+    if z > -0.5:  # The formula is singular at the mean, and no selection turns on these values.
+        return normal_tail(z)
+
+    # A sum on few values has atoms that a smooth formula halves, so the observed one is added.
+    atom = math.exp(np.log(np.where(excess > 0, 0, probabilities).sum(axis=0)).sum()) if z < -1 else 0.0
+    if target <= 1e-9 * reach:
+        return max(atom, SMALLEST_P)
+
+    tilt = (target - mean) / variance
+    low, high = -math.inf, 0.0
+    for _ in range(_NEWTON_STEPS):
+        log_total, slope, curvature = _tilted_moments(excess, probabilities, np.exp(tilt * excess))
+        if abs(target - slope) <= 0.02 * math.sqrt(curvature):
+            break
+        low, high = (tilt, high) if slope < target else (low, tilt)
+        step = tilt + (target - slope) / curvature if curvature > 0 else math.nan
+        tilt = step if max(low, 4 * tilt) < step < high else (max(low, 4 * tilt) + high) / 2
+    if curvature <= 0:
+        return 1.0
+    rate = tilt * target - log_total + (target - slope) ** 2 / (2 * curvature)
+    root = -math.sqrt(2 * max(rate, 1e-12))
+    smooth = normal_tail(root + math.log(tilt * math.sqrt(curvature) / root) / root)
+    return max(min(smooth, math.exp(-rate)), atom, SMALLEST_P)  # exp(-rate) is Chernoff's bound.
+
+
+@kernel
+def _summarise(terms: Array, probabilities: Array) -> tuple[Array, float, float, float, float]:
+    """Each term's excess over its column's least possible one, and the moments of their sum."""
+    n_values, n = terms.shape
+    least = np.full(n, np.inf)
+    for k in range(n_values):
+        for i in range(n):
+            least[i] = terms[k, i] if probabilities[k, i] > 0 and terms[k, i] < least[i] else least[i]
+    excess = np.empty((n_values, n))
+    means = np.zeros(n)
+    squares = 0.0
+    for k in range(n_values):
+        for i in range(n):
+            excess[k, i] = terms[k, i] - least[i] if probabilities[k, i] > 0 else 0.0
+            means[i] += probabilities[k, i] * excess[k, i]
+            squares += probabilities[k, i] * excess[k, i] ** 2
+    lowest = mean = reach = 0.0
+    for i in range(n):
+        lowest += least[i]
+        mean += means[i]
+        squares -= means[i] ** 2
+        reach += abs(least[i]) + means[i]
+    return excess, lowest, mean, squares, reach / math.sqrt(max(n, 1))
+
+
+@kernel
+def _tilted_moments(excess: Array, probabilities: Array, factors: Array) -> tuple[float, float, float]:
+    """The cumulant generating function and its first two derivatives."""
+    n_values, n = excess.shape
+    total, first, second = np.zeros(n), np.zeros(n), np.zeros(n)
+    for k in range(n_values):
+        for i in range(n):
+            weight = probabilities[k, i] * factors[k, i]
+            total[i] += weight
+            first[i] += weight * excess[k, i]
+            second[i] += weight * excess[k, i] ** 2
+    log_total = slope = curvature = 0.0
+    for i in range(n):
+        mean = first[i] / total[i]
+        slope += mean
+        curvature += second[i] / total[i] - mean**2
+    for start in range(0, n, _LOG_STRIDE):
+        product = 1.0
+        for i in range(start, min(start + _LOG_STRIDE, n)):
+            product *= total[i]
+        log_total += math.log(product)
+    return log_total, slope, curvature
+
+
+def drawn_sums(tables: Array, probabilities: Array, draws: int, rng: np.random.Generator) -> Array:
+    """(tables, draws): the sums of a stack of tables under the same redraws of every sample."""
+    n = probabilities.shape[1]
+    below = np.cumsum(probabilities[:-1], axis=0).astype(np.float32)
+    steps = np.diff(tables, axis=1)
+    batch = max(1, 2**17 // n)
+    sums = [
+        _sum_steps(steps, below, rng.random((min(batch, draws - done), n), np.float32))
+        for done in range(0, draws, batch)
+    ]
+    return np.hstack(sums) + tables[:, 0].sum(axis=1)[:, None]
+
+
+@kernel
+def _sum_steps(steps: Array, below: Array, uniforms: Array) -> Array:
+    sums = np.zeros((len(steps), len(uniforms)))
+    for draw in range(len(uniforms)):
+        for table in range(len(steps)):
+            for k in range(len(below)):
+                total = 0.0
+                for i in range(below.shape[1]):
+                    total += steps[table, k, i] * (below[k, i] <= uniforms[draw, i])
+                sums[table, draw] += total
+    return sums

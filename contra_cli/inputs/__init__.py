@@ -1,0 +1,1 @@
+"""Readers of genotypes, phenotypes, covariates and tables."""

@@ -1,0 +1,20 @@
+"""The one decorator that compiles kernels."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+# Sums may be reordered into vector lanes, but NaN and infinity keep their meaning.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile without the GIL, caching on disk where numba finds a writable folder.
+
+    numba keys its cache by CPU model and features, so mixed nodes can share one install.
+    """
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # Both the install and the home folder are read-only.
+        return numba.njit(**_OPTIONS)(function)

@@ -1,0 +1,1 @@
+"""TSVs, the report and the run directory."""

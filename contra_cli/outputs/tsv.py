@@ -1,0 +1,51 @@
+"""The one writer of result tables."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from contra_cli.arrays import Array
+
+DIGITS = 6
+_FORMULA_START = ["=", "+", "-", "@"]
+
+
+def significant(values: Array) -> Array:
+    """Round to the digits that tables show."""
+    size = np.abs(values)
+    with np.errstate(all="ignore"):
+        scale = 10.0 ** (DIGITS - 1 - np.floor(np.log10(size)))
+        rounded = np.where(size > 0, np.round(values * scale) / scale, values)
+    inexact = np.flatnonzero((size > 0) & ((size < 1e-16) | (size >= 10**DIGITS)))  # `scale` is no exact float
+    rounded[inexact] = [float(f"{value:.{DIGITS}g}") for value in values[inexact]]
+    return rounded
+
+
+def _cells(column: pd.Series) -> pa.Array:
+    if column.dtype.kind == "f":
+        column = pd.Series(significant(column.to_numpy(np.float64)))
+    cells = pc.cast(pa.array(column, from_pandas=True), pa.large_string())
+    if column.dtype.kind not in "fiub":
+        cells = _as_plain_text(cells)
+    return pc.fill_null(cells, "NA")
+
+
+def _as_plain_text(cells: pa.Array) -> pa.Array:
+    """Keep a spreadsheet from running text as a formula, and a cell from shifting the columns."""
+    cells = pc.replace_substring_regex(cells, '[\t\r\n"]', "_")
+    if pc.any(pc.is_in(pc.utf8_slice_codeunits(cells, 0, 1), pa.array(_FORMULA_START))).as_py():
+        cells = pc.replace_substring_regex(cells, "^([=+@-].)", r"'\1")
+    return cells
+
+
+def write_tsv(table: pd.DataFrame, path: Path) -> None:
+    """Write six significant digits, with NA for what is missing."""
+    cells = pa.table([_cells(table[name]) for name in table], names=list(table))
+    options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
+    with path.open("wb") as file:
+        file.write(("\t".join(table) + "\n").encode())
+        pyarrow.csv.write_csv(cells, file, options)

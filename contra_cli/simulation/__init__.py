@@ -1,0 +1,1 @@
+"""Simulated cohorts, traits and the paper's data sets."""
