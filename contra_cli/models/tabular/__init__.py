@@ -1,0 +1,1 @@
+"""Response models and conditionals for tables of features."""

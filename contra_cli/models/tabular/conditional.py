@@ -1,0 +1,56 @@
+"""What the conditionals of a table share."""
+
+from abc import ABC, abstractmethod
+from copy import copy
+from typing import Self
+
+import numpy as np
+
+from contra_cli.arrays import Array
+from contra_cli.inference.protocols import Law
+from contra_cli.models.tabular.dataset import Features
+
+BOOTSTRAPS = 100
+FRESH_DRAWS = 63
+
+
+class TableConditional(ABC):
+    """One feature given the others."""
+
+    def __init__(self, features: Features, feature: int, train: Array, seed: int) -> None:
+        self.features, self.feature, self.train, self.seed = features, feature, train, seed
+        self.column = features.values[:, feature]
+        self.prepare()
+        self.fit(train)
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Settle what bootstrap refits keep, such as the bins."""
+
+    @abstractmethod
+    def fit(self, rows: Array) -> Self: ...
+
+    @abstractmethod
+    def law(self, samples: Array) -> Law:
+        """The same law whenever it is given the same samples."""
+
+    @abstractmethod
+    def log_likelihoods(self, samples: Array, values: Array) -> Array:
+        """(K, n), for `values` shaped as a law's."""
+
+    def bootstrap_ratios(self, samples: Array, rng: np.random.Generator) -> Array:
+        values = self.law(samples).values
+        refits = (copy(self).fit(rng.choice(self.train, len(self.train))) for _ in range(BOOTSTRAPS))
+        logs = np.array([refit.log_likelihoods(samples, values) for refit in refits])
+        return np.exp((logs - self.log_likelihoods(samples, values)).clip(-30, 30))
+
+
+def law_of_draws(observed: Array, draws: Array) -> Law:
+    """The law of a continuous feature: its observed value and (K, n) fresh draws, at equal odds."""
+    values = np.vstack([observed, draws])
+    return Law(values, np.full(values.shape, 1 / len(values)), np.zeros(len(observed), np.int64))
+
+
+def normal_log_density(centred: Array, deviation: float) -> Array:
+    """Up to a constant."""
+    return -0.5 * (centred / deviation) ** 2 - np.log(deviation)

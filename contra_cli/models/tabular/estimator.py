@@ -1,0 +1,57 @@
+"""Any scikit-learn estimator as the response model."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from contra_cli.arrays import Array
+from contra_cli.models.tabular.dataset import Features, Response
+from contra_cli.models.tabular.response import TableModel
+
+_FOLDS = 5
+
+
+class EstimatorModel(TableModel):
+    """A classifier without `predict_proba` is read as sure of its predictions."""
+
+    def __init__(
+        self, features: Features, response: Response, train: Array, test: Array, seed: int, estimator: Any
+    ) -> None:
+        super().__init__(features, response, train, test, seed)
+        unseeded = [
+            name
+            for name, value in estimator.get_params().items()
+            if name.rpartition("__")[2] == "random_state" and value is None
+        ]
+        self.template = clone(estimator).set_params(**dict.fromkeys(unseeded, seed))
+
+    def fit(self, replaced: tuple[int, Array] | None = None) -> Self:
+        self._training = self.training_values(replaced)
+        self.estimator = self._fit_rows(np.arange(len(self.train)))
+        return self
+
+    def predict(self, feature: int, values: Array) -> Array:
+        rows = self.features.values[self.test]
+        is_feature = np.arange(rows.shape[1]) == feature
+        return np.array(
+            [self._ask(self.estimator, np.where(is_feature, row[:, None], rows)) for row in values]
+        )
+
+    def training_predictions(self) -> Array:
+        folds = np.random.default_rng(self.seed).permutation(len(self.train)) % _FOLDS
+        predicted = np.empty((len(folds), self.response.targets.shape[1]))
+        for fold in np.unique(folds):
+            predicted[folds == fold] = self._ask(self._fit_rows(folds != fold), self._training[folds == fold])
+        return predicted
+
+    def _fit_rows(self, rows: Array) -> Any:
+        return clone(self.template).fit(self._training[rows], self.response.values[self.train][rows])
+
+    def _ask(self, estimator: Any, rows: Array) -> Array:
+        if not self.response.n_classes:
+            return estimator.predict(rows).reshape(-1, 1)
+        labels = np.arange(1, self.response.n_classes)
+        if hasattr(estimator, "predict_proba"):
+            return estimator.predict_proba(rows) @ (estimator.classes_[:, None] == labels)
+        return 1.0 * (estimator.predict(rows)[:, None] == labels)

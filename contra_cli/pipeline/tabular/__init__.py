@@ -1,0 +1,1 @@
+"""The test over the features of a table, and the experiments of the paper."""

@@ -1,0 +1,72 @@
+"""The paper's synthetic experiments, and one run of each."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from contra_cli.arrays import random_stream
+from contra_cli.models.tabular.dataset import Features, Response
+from contra_cli.models.tabular.forest import ForestModel
+from contra_cli.models.tabular.gaussian import GaussianConditional
+from contra_cli.models.tabular.histogram import HistogramConditional
+from contra_cli.pipeline.tabular.features import (
+    ConditionalFactory,
+    feature_p_values,
+    learner_seed,
+    split_samples,
+)
+from contra_cli.simulation.paper import simulate_table
+
+PAPER_METHODS = ("contra", "01-hrt", "ll-hrt", "corr-crt")
+TRAIN_FRACTION = 0.7
+
+
+@dataclass(frozen=True)
+class Experiment:
+    dataset: str
+    n_samples: int = 2000
+    n_features: int = 20
+    resamples: int = 100
+    conditional: ConditionalFactory = HistogramConditional
+    # Test only this many null features a run. P-values of different runs are independent, as the
+    # Kolmogorov-Smirnov test assumes, and those of one run are not.
+    sampled_nulls: int | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.dataset}.{self.n_samples}x{self.n_features}"
+
+    def shrunk(self, factor: int) -> "Experiment":
+        return replace(self, n_samples=self.n_samples // factor)
+
+
+_MISSPECIFIED = Experiment("mixture", 2000, 104, 200, GaussianConditional, sampled_nulls=5)
+EXPERIMENTS = {
+    "fcauc": [Experiment(dataset) for dataset in ("orng", "orng-c", "xor", "xor-c")],
+    "calibration": [Experiment("orng-c", n_features=104, sampled_nulls=5)],
+    "misspecification": [_MISSPECIFIED, replace(_MISSPECIFIED, dataset="mixture-centred")],
+    "sample-size": [Experiment("orng", n_samples) for n_samples in (250, 500, 1000, 2000, 4000)],
+}
+
+
+def run_experiment(
+    experiment: Experiment, seed: int, methods: tuple[str, ...] = PAPER_METHODS
+) -> pd.DataFrame:
+    """Simulate one table and test it: a row for each tested feature, with a column for each method."""
+    rng = random_stream(seed, "table")
+    table = simulate_table(experiment.dataset, experiment.n_samples, experiment.n_features, rng)
+    features, response = Features.numeric(table.features), Response(table.response, 2)
+    train, test = split_samples(np.arange(experiment.n_samples), response, TRAIN_FRACTION, rng)
+    model = ForestModel(features, response, train, test, learner_seed(seed, "model")).fit()
+    tested = np.arange(experiment.n_features)
+    if experiment.sampled_nulls:
+        tested = np.sort(rng.choice(tested[table.n_important :], experiment.sampled_nulls, replace=False))
+    p_values = [
+        feature_p_values(model, experiment.conditional, int(feature), methods, experiment.resamples, seed)
+        for feature in tested
+    ]
+    labels = pd.DataFrame(
+        {"SEED": seed, "FEATURE": tested + 1, "IMPORTANT": 1 * (tested < table.n_important)}
+    )
+    return labels.join(pd.DataFrame(p_values, columns=list(methods)))

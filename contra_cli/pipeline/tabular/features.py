@@ -1,0 +1,52 @@
+"""The randomization test over the features of a table."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from contra_cli.arrays import Array, random_stream
+from contra_cli.inference.methods import METHODS, Trial
+from contra_cli.inference.randomization import p_value
+from contra_cli.models.tabular.conditional import TableConditional
+from contra_cli.models.tabular.dataset import Features, Response
+from contra_cli.models.tabular.response import TableModel
+
+ConditionalFactory = Callable[[Features, int, Array, int], TableConditional]
+
+
+def learner_seed(seed: int, *purpose: str | int) -> int:
+    """A seed that scikit-learn takes, keyed as `random_stream` is."""
+    return int(random_stream(seed, *purpose).integers(2**31))
+
+
+def split_samples(
+    samples: Array, response: Response, train_fraction: float, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Training and test samples, with each class in proportion and never absent from training."""
+    shuffled = rng.permutation(samples)
+    classes = response.values[shuffled] if response.n_classes else np.zeros(len(samples))
+    groups = [shuffled[classes == label] for label in np.unique(classes)]
+    train = np.concatenate([group[: max(1, round(train_fraction * len(group)))] for group in groups])
+    return np.sort(train), np.setdiff1d(samples, train)
+
+
+def feature_p_values(
+    model: TableModel,
+    fit_conditional: ConditionalFactory,
+    feature: int,
+    methods: Sequence[str],
+    resamples: int | None,
+    seed: int,
+) -> list[float]:
+    """One p-value for each method. They share the conditional and the model's loss table."""
+    conditional = fit_conditional(
+        model.features, feature, model.train, learner_seed(seed, "conditional", feature)
+    )
+    trial = Trial(
+        feature, model, conditional, model.response.values, model.train, model.test, random_stream(seed)
+    )
+    p_values = []
+    for method in methods:
+        trial.rng = random_stream(seed, method, feature)  # The same draws whichever methods run beside it.
+        p_values.append(p_value(trial, METHODS[method], resamples))
+    return p_values
