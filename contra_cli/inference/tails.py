@@ -28,7 +28,7 @@ def lower_tail(terms: Array, probabilities: Array, observed: float) -> float:
         return normal_tail(z)
 
     # A sum on few values has atoms that a smooth formula halves, so the observed one is added.
-    atom = math.exp(np.log(np.where(excess > 0, 0, probabilities).sum(axis=0)).sum()) if z < -1 else 0.0
+    atom = math.exp(np.log(np.where(excess > 0, 0, probabilities).sum(axis=0)).sum())
     if target <= 1e-9 * reach:
         return max(atom, SMALLEST_P)
 
