@@ -1,0 +1,81 @@
+"""What chromosome names mean, and their order."""
+
+import logging
+import re
+from collections.abc import Iterable
+
+from contra_cli.errors import InputError
+from contra_cli.inputs.text import shown
+
+log = logging.getLogger(__name__)
+
+KINDS = ["autosome", "X", "XY", "Y", "MT", "unplaced"]
+AFTER_AUTOSOMES = ["X", "Y", "XY", "MT"]
+HUMAN_AUTOSOMES = 22
+_FIRST_SCAFFOLD = 1000
+_SYNONYMS = {"M": "MT", "PAR1": "XY", "PAR2": "XY"}
+
+
+def canonical(name: str) -> int | str:
+    """A chromosome's number, or X, Y, XY or MT; a scaffold keeps its name."""
+    bare = name.upper().removeprefix("CHR")
+    bare = _SYNONYMS.get(bare, bare)
+    if re.fullmatch("[0-9]{1,3}", bare) and int(bare) < _FIRST_SCAFFOLD - len(AFTER_AUTOSOMES):
+        return int(bare)
+    return bare if bare in AFTER_AUTOSOMES else name
+
+
+def count_autosomes(names: Iterable[str], chr_set: int | None) -> int | None:
+    """The number of autosomes, or None for the human chromosome set."""
+    highest = max((key for key in map(canonical, names) if isinstance(key, int)), default=0)
+    if highest <= (chr_set or HUMAN_AUTOSOMES) + len(AFTER_AUTOSOMES):
+        return chr_set
+    if chr_set:
+        raise InputError(
+            f"The variants include chromosome {highest}, too high for --chr-set {chr_set}; raise it."
+        )
+    log.info(
+        "Chromosome %d is not human, so every numbered chromosome is taken as an autosome. "
+        "If a number stands for X, give the count of autosomes with --chr-set.",
+        highest,
+    )
+    return highest
+
+
+def _natural_order(name: str) -> tuple[str, str]:
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name), name
+
+
+def describe(names: list[str], autosomes: int | None) -> tuple[list[int], list[str]]:
+    """Each name's sort key and kind. The keys are PLINK's numbers, with scaffolds after them."""
+    last = autosomes or HUMAN_AUTOSOMES
+    keys = [canonical(name) for name in names]
+    special = {name: last + 1 + place for place, name in enumerate(AFTER_AUTOSOMES)}
+    scaffolds = sorted({key for key in keys if isinstance(key, str)} - special.keys(), key=_natural_order)
+    named = special | {name: _FIRST_SCAFFOLD + place for place, name in enumerate(scaffolds)}
+    codes = [key if isinstance(key, int) else named[key] for key in keys]
+    kinds = {0: "unplaced"} | {code: name for name, code in special.items()}
+    return codes, [kinds.get(code, "autosome") for code in codes]
+
+
+def parse_selection(spec: str, names: Iterable[str], autosomes: int | None) -> set[int | str]:
+    """The numbers and scaffold names that `--chr 1-4,22,X` stands for."""
+    present = set(names)
+
+    def number(name: str) -> int | None:
+        key = canonical(name)
+        if key in AFTER_AUTOSOMES:
+            return (autosomes or HUMAN_AUTOSOMES) + 1 + AFTER_AUTOSOMES.index(str(key))
+        return key if isinstance(key, int) else None
+
+    chosen: set[int | str] = set()
+    for entry in re.sub(r"\s*-\s*", "-", spec).replace(",", " ").split():
+        start, dash, end = entry.partition("-")
+        first, last = number(start), number(end if dash else start)
+        if first is not None and last is not None and first <= last:
+            chosen.update(range(first, last + 1))
+        elif entry in present:
+            chosen.add(entry)
+        else:
+            raise InputError(f"--chr {shown(entry)} is no chromosome or range; write it like 1-4,22,X.")
+    return chosen

@@ -1,0 +1,87 @@
+"""A column of text cells, and the numbers in it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from contra_cli.arrays import Array
+from contra_cli.errors import InputError
+from contra_cli.inputs.text import shown
+
+MISSING_WORDS = ["", ".", "-", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null"]
+_NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
+_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+
+
+def _mask(flags: pa.Array) -> Array:
+    return flags.to_numpy(zero_copy_only=False)
+
+
+@dataclass(frozen=True)
+class Column:
+    path: str
+    name: str
+    cells: pa.Array
+    lines: Array
+    """The line of the file that each cell is on."""
+    comma_is_decimal: bool = False
+    """Whether the file's layout settles that 1,234 is a fraction."""
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def take(self, rows: Array) -> "Column":
+        return replace(self, cells=self.cells.take(rows), lines=self.lines[rows])
+
+    def text(self) -> Array:
+        """The cells as typed, in an object array."""
+        return self.cells.to_numpy(zero_copy_only=False)
+
+    def missing(self) -> Array:
+        """Which cells are empty or a word for missing. Only in capitals is NONE one, as in PLINK."""
+        is_word = pc.is_in(pc.ascii_lower(self.cells), pa.array(MISSING_WORDS, self.cells.type))
+        return _mask(pc.or_(is_word, pc.equal(self.cells, "NONE")))
+
+    def is_number(self) -> Array:
+        return _mask(pc.match_substring_regex(self._with_ascii_minus(), _NUMBER))
+
+    def numbers(self) -> Array:
+        """The cells as float64, NaN where missing. Any other word is refused, naming its line."""
+        try:
+            values = pc.cast(self.cells, pa.float64()).to_numpy().copy()
+        except pa.ArrowInvalid:
+            values = self._spelt_numbers()
+        self.refuse(np.isinf(values), "is not a finite number; correct it, or write NA")
+        return values
+
+    def refuse(self, faulty: Array, complaint: str) -> None:
+        """Raise for the first faulty cell, if there is one."""
+        if faulty.any():
+            row = int(faulty.argmax())
+            cell = shown(self.cells[row].as_py())
+            raise InputError(
+                f"{self.path} line {self.lines[row]}: {cell} in column {shown(self.name)} {complaint}."
+            )
+
+    def _with_ascii_minus(self) -> pa.Array:
+        return pc.replace_substring(self.cells, "−", "-")
+
+    def _spelt_numbers(self) -> Array:
+        is_number = self.is_number()
+        absent = self.missing() | _mask(pc.equal(pc.ascii_lower(self.cells), "none"))
+        self.refuse(~is_number & ~absent, "is not a plain number; correct it, or write NA")
+        cells = pc.if_else(pa.array(is_number), self._with_ascii_minus(), None)
+        commas = self._has(cells, ",")
+        if commas.any():
+            if self._has(cells, r"\.").any():
+                self.refuse(commas, "has a comma where other cells have a point; use one decimal mark")
+            if not self.comma_is_decimal and (self._has(cells, _THOUSANDS) == commas).all():
+                self.refuse(commas, "may be a fraction or thousands; write it with a point or no comma")
+            cells = pc.replace_substring(cells, ",", ".")
+        return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False).copy()
+
+    @staticmethod
+    def _has(cells: pa.Array, pattern: str) -> Array:
+        return _mask(pc.fill_null(pc.match_substring_regex(cells, pattern), False))

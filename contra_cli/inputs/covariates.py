@@ -1,0 +1,79 @@
+"""Covariates as numbers, with categories as indicator columns."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from contra_cli.arrays import Array
+from contra_cli.errors import InputError
+from contra_cli.inputs import limits
+from contra_cli.inputs.columns import Column
+from contra_cli.inputs.sample_columns import (
+    MINUS_NINE,
+    Role,
+    is_numeric,
+    read_sample_columns,
+    without_minus_nine,
+)
+from contra_cli.inputs.samples import PEDIGREE_COLUMNS, Samples
+from contra_cli.inputs.text import shown
+
+log = logging.getLogger(__name__)
+
+_ROLE = Role("--covar-name", "COVAR", PEDIGREE_COLUMNS - {"SEX"}, limits.COVARIATES)
+
+
+@dataclass(frozen=True, eq=False)
+class Covariates:
+    names: list[str]
+    values: Array
+    """float64, (samples of the fileset, covariates), NaN if missing."""
+
+
+def read_covariates(
+    path: str | None, names: Sequence[str], samples: Samples, *, minus_nine: str | None = None
+) -> Covariates:
+    if path is None:
+        if names:
+            raise InputError("--covar-name picks columns of a covariate file; give that file with --covar.")
+        return Covariates([], np.empty((len(samples), 0)))
+    source = read_sample_columns(path, names, samples, _ROLE)
+    labels: list[str] = []
+    parts = []
+    for whole in source.columns:
+        column = whole.take(source.rows)
+        filled = ~column.missing() & (column.text() != str(MINUS_NINE))
+        if not filled.any():
+            raise InputError(
+                f"{path}: covariate {shown(column.name)} is missing for every sample; "
+                "leave it out with --covar-name."
+            )
+        if is_numeric(column.take(np.flatnonzero(filled))):
+            added, values = [column.name], without_minus_nine(column, column.numbers(), minus_nine)[:, None]
+        else:
+            added, values = _indicators(column, filled)
+        labels += added
+        limits.COVARIATES.check(len(labels), path)
+        parts.append(values)
+    return Covariates(labels, source.spread(np.hstack(parts)))
+
+
+def _indicators(column: Column, filled: Array) -> tuple[list[str], Array]:
+    """A column for each level but the first in sorted order, so that row order does not matter."""
+    place = f"{column.path}: covariate {shown(column.name)}"
+    codes = np.full(len(column), -1)
+    codes[filled], levels = pd.factorize(column.text()[filled], sort=True)
+    limits.LEVELS.check(len(levels), place)
+    if len(levels) > max(10, filled.sum() / 2):
+        raise InputError(
+            f"{place} is text with {len(levels)} levels in {filled.sum()} samples, such as {shown(levels[0])}; "
+            "write it as plain numbers, or leave it out with --covar-name."
+        )
+    log.info("%s: categorical, with %d level(s).", column.name, len(levels))
+    first = min(1, len(levels) - 1)  # A lone level stays, to be dropped and logged like any constant.
+    values = (codes[:, None] == np.arange(first, len(levels))).astype(np.float64)
+    values[~filled] = np.nan
+    return [f"{column.name}={level}" for level in levels[first:]], values

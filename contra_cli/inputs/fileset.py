@@ -1,0 +1,212 @@
+"""One view of the genotypes, whatever their format and however many files hold them."""
+
+import logging
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from contra_cli.arrays import Array
+from contra_cli.errors import InputError
+from contra_cli.inputs import limits, memory, packing
+from contra_cli.inputs.bed import BedFile
+from contra_cli.inputs.pgen import PgenFile
+from contra_cli.inputs.samples import Samples, read_samples
+from contra_cli.inputs.text import read_blocks, shown
+from contra_cli.inputs.variants import allele_counts, read_variant_file, variant_table
+
+log = logging.getLogger(__name__)
+
+_SUFFIXES = {"--bfile": (".bed", ".bim", ".fam"), "--pfile": (".pgen", ".pvar", ".psam")}
+_PLINK_IMPORTS = {
+    ".vcf": "--vcf {}",
+    ".vcf.gz": "--vcf {}",
+    ".bcf": "--bcf {}",
+    ".bgen": "--bgen {} ref-first --sample SAMPLE_FILE",
+    ".ped": "--ped {} --map MAP_FILE",
+}
+
+
+@dataclass(frozen=True)
+class _Part:
+    source: packing.GenotypeSource
+    variant_count: int
+    sample_order: Array | None = None
+    """Where this file has each of the fileset's samples, if its order differs."""
+
+    def read_into(self, indices: Array, rows: Array) -> None:
+        self.source.read_into(indices, rows)
+        if self.sample_order is not None:
+            packing.reorder_samples(rows, self.sample_order)
+
+
+class Fileset:
+    """Samples, variants in file order, and their genotypes."""
+
+    def __init__(
+        self, samples: Samples, variants: pd.DataFrame, human: bool, paths: list[Path], parts: list[_Part]
+    ) -> None:
+        self.samples = samples
+        self.variants = variants
+        self.human = human
+        self.paths = paths
+        self._parts = parts
+        self._starts = np.cumsum([0, *(part.variant_count for part in parts)])
+
+    def read(self, indices: Array) -> Array:
+        """A new (variants, 16 * ceil(samples / 64)) array of two-bit codes, padded as missing. Thread-safe."""
+        indices = np.asarray(indices, np.int64)
+        rows = np.empty((len(indices), packing.padded_width(len(self.samples))), np.uint8)
+        if not len(indices):
+            return rows
+        if indices.min() < 0 or indices.max() >= self._starts[-1]:
+            raise IndexError("variant index out of range")
+        owners = np.searchsorted(self._starts, indices, side="right") - 1
+        for owner in np.unique(owners).tolist():
+            places = np.flatnonzero(owners == owner)
+            together = places[-1] - places[0] + 1 == len(places)
+            target = rows[places[0] : places[-1] + 1] if together else rows[places]
+            self._parts[owner].read_into(indices[places] - self._starts[owner], target)
+            if not together:
+                rows[places] = target
+        packing.mark_padding_missing(rows, len(self.samples))
+        return rows
+
+
+def open_fileset(bfile: Sequence[str], pfile: Sequence[str], chr_set: int | None = None) -> Fileset:
+    """Open one fileset, or several with the same people as one. The first gives sex and phenotypes."""
+    files = [
+        (option, _find_files(prefix, option))
+        for option, prefixes in (("--bfile", bfile), ("--pfile", pfile))
+        for prefix in prefixes
+    ]
+    if not files:
+        raise InputError("No genotypes were given; name them with --bfile or --pfile.")
+    first_sample_file = files[0][1][2]
+    samples = read_samples(first_sample_file)
+    parts, tables = [], []
+    for option, (genotype_file, variant_file, sample_file) in files:
+        order = (
+            None if sample_file == first_sample_file else _sample_order(samples, read_samples(sample_file))
+        )
+        table, declared = read_variant_file(variant_file)
+        chr_set = chr_set or declared
+        tables.append(table)
+        limits.VARIANTS.check(sum(map(len, tables)), variant_file)
+        source: packing.GenotypeSource
+        if option == "--bfile":
+            source = BedFile(genotype_file, len(samples), len(table))
+        else:
+            source = PgenFile(genotype_file, len(samples), allele_counts(table))
+        parts.append(_Part(source, len(table), order))
+    variants, autosomes = variant_table(tables, chr_set)
+    _refuse_repeats(variants, tables, [paths[1] for _, paths in files])
+    return Fileset(
+        samples, variants, autosomes is None, [path for _, paths in files for path in paths], parts
+    )
+
+
+def from_pandas_plink(array: Any, chr_set: int | None = None) -> Fileset:
+    """Wrap the result of `read_plink1_bin`, read with its default `ref="a1"`."""
+    memory.check_array(array)
+    samples = memory.array_samples(array)
+    variants, autosomes = variant_table([memory.array_variants(array)], chr_set)
+    return Fileset(
+        samples, variants, autosomes is None, [], [_Part(memory.PackedArray(array), len(variants))]
+    )
+
+
+def read_prefix_list(path: str | Path) -> list[str]:
+    """A prefix a line, relative to the working folder or else to the list's own."""
+    prefixes = []
+    for _, text in read_blocks(path, limits.FILESETS):
+        for line in text.split("\n"):
+            prefix = line.strip().strip('"')
+            if prefix and not prefix.startswith("#"):
+                beside = str(Path(path).parent / prefix)
+                prefixes.append(beside if _has_genotypes(beside) and not _has_genotypes(prefix) else prefix)
+    if not prefixes:
+        raise InputError(f"{path} lists no filesets; write one prefix a line.")
+    return prefixes
+
+
+def _stem(prefix: str, option: str) -> str | None:
+    """The prefix, less any of the fileset's own suffixes, if the genotype file is there."""
+    suffixes = _SUFFIXES[option]
+    stems = [prefix, *(prefix.removesuffix(suffix) for suffix in (*suffixes, "."))]
+    return next((stem for stem in stems if _exists(stem + suffixes[0])), None)
+
+
+def _exists(path: str) -> bool:
+    try:
+        return Path(path).is_file()
+    except OSError:  # A name too long, or a folder that may not be searched.
+        return False
+
+
+def _has_genotypes(prefix: str) -> bool:
+    return any(_stem(prefix, option) is not None for option in _SUFFIXES)
+
+
+def _find_files(prefix: str, option: str) -> list[Path]:
+    stem = _stem(prefix, option)
+    if stem is None:
+        raise _not_found(prefix, option)
+    genotypes, *texts = (stem + suffix for suffix in _SUFFIXES[option])
+    found = [next(filter(_exists, (name, f"{name}.zst", f"{name}.gz")), name) for name in texts]
+    return [Path(name) for name in (genotypes, *found)]
+
+
+def _not_found(prefix: str, option: str) -> InputError:
+    for suffix, flags in _PLINK_IMPORTS.items():
+        if prefix.endswith(suffix) or _exists(prefix + suffix):
+            stem = prefix.removesuffix(suffix)
+            command = (
+                f"plink2 {flags.format(shlex.quote(stem + suffix))} --make-pgen --out {shlex.quote(stem)}"
+            )
+            return InputError(f"{stem}{suffix} is not read directly; run `{command}`, then use --pfile.")
+    for other in _SUFFIXES:
+        if _stem(prefix, other) is not None:
+            return InputError(
+                f"{prefix} is a {_SUFFIXES[other][0]} fileset; give it with {other}, not {option}."
+            )
+    suffix = _SUFFIXES[option][0]
+    return InputError(
+        f"{prefix.removesuffix(suffix)}{suffix} was not found; check the prefix given to {option}."
+    )
+
+
+def _sample_order(samples: Samples, other: Samples) -> Array | None:
+    if np.array_equal(samples.iid, other.iid) and np.array_equal(samples.fid, other.fid):
+        return None
+    for first, second in ((other, samples), (samples, other)):
+        order = second.locate(first.fid, first.iid, first.path)
+        if (order < 0).any():
+            raise InputError(
+                f"{first.path} has the sample {first.label(int(order.argmin()))}, which {second.path} lacks; "
+                "give every fileset the same people, for example with plink2 --keep."
+            )
+    log.info("%s: samples are matched by ID to those of %s.", other.path, samples.path)
+    return order
+
+
+def _refuse_repeats(variants: pd.DataFrame, tables: list[pa.Table], paths: list[Path]) -> None:
+    """A variant in two files would be its own perfect flank."""
+    if len(tables) == 1:
+        return
+    keys = variants[["CODE", "POS", "ID", "REF", "ALT"]]
+    keys = keys.assign(FILE=np.repeat(np.arange(len(tables)), list(map(len, tables))))
+    files = keys.groupby("CODE")["FILE"]
+    keys = keys[files.transform("min") != files.transform("max")].drop_duplicates()
+    keys = keys[(keys["ID"] != ".") | (keys["CODE"] != 0)]
+    repeats = keys[keys.duplicated(["CODE", "POS", "ID", "REF", "ALT"])]
+    if len(repeats):
+        raise InputError(
+            f"{paths[repeats['FILE'].iloc[0]]} repeats the variant {shown(repeats['ID'].iloc[0])} of an earlier "
+            "fileset; give each fileset once."
+        )
