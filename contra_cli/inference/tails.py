@@ -20,17 +20,17 @@ def normal_tail(z: float) -> float:
 def lower_tail(terms: Array, probabilities: Array, observed: float) -> float:
     """P(sum <= observed), by Barndorff-Nielsen's saddlepoint formula, in time linear in the table."""
     excess, lowest, mean, variance, reach = _summarise(terms, probabilities)
-    target = observed - lowest
-    if variance <= (1e-10 * reach) ** 2:
+    target, rounding = observed - lowest, 1e-9 * reach
+    if variance <= (1e-7 * reach) ** 2:  # Less than this is lost to cancellation.
         return 1.0
+    if target <= rounding:
+        return max(_lowest_atom(excess, probabilities, rounding), SMALLEST_P)
+    counts = _are_whole(excess)
+    if counts:  # A smooth formula would halve the chance of a tie, which is large for a count of errors.
+        target = math.floor(target + rounding) + 0.5
     z = (target - mean) / math.sqrt(variance)
     if z > -0.5:  # The formula is singular at the mean, and no selection turns on these values.
         return normal_tail(z)
-
-    # A sum on few values has atoms that a smooth formula halves, so the observed one is added.
-    atom = math.exp(np.log(np.where(excess > 0, 0, probabilities).sum(axis=0)).sum())
-    if target <= 1e-9 * reach:
-        return max(atom, SMALLEST_P)
 
     tilt = (target - mean) / variance
     low, high = -math.inf, 0.0
@@ -45,8 +45,32 @@ def lower_tail(terms: Array, probabilities: Array, observed: float) -> float:
         return 1.0
     rate = tilt * target - log_total + (target - slope) ** 2 / (2 * curvature)
     root = -math.sqrt(2 * max(rate, 1e-12))
-    smooth = normal_tail(root + math.log(tilt * math.sqrt(curvature) / root) / root)
-    return max(min(smooth, math.exp(-rate)), atom, SMALLEST_P)  # exp(-rate) is Chernoff's bound.
+    score = (2 * math.sinh(max(tilt, -100) / 2) if counts else tilt) * math.sqrt(curvature)
+    smooth = normal_tail(root + math.log(score / root) / root)
+    chernoff_bound = math.exp(-rate)
+    return max(min(smooth, chernoff_bound), _lowest_atom(excess, probabilities, rounding), SMALLEST_P)
+
+
+@kernel
+def _lowest_atom(excess: Array, probabilities: Array, rounding: float) -> float:
+    """The chance of the least possible sum, which no lower tail can be below."""
+    chance = 1.0
+    for i in range(excess.shape[1]):
+        share = 0.0
+        for k in range(len(excess)):
+            share += probabilities[k, i] * (excess[k, i] <= rounding)
+        chance *= min(share, 1.0)
+        if chance < SMALLEST_P:
+            break
+    return chance
+
+
+@kernel
+def _are_whole(excess: Array) -> bool:
+    for value in excess.flat:  # noqa: SIM110 (numba cannot compile a generator)
+        if value != math.floor(value):
+            return False
+    return True
 
 
 @kernel
@@ -94,7 +118,7 @@ def _tilted_moments(excess: Array, probabilities: Array, factors: Array) -> tupl
         product = 1.0
         for i in range(start, min(start + _LOG_STRIDE, n)):
             product *= total[i]
-        log_total += math.log(product)
+        log_total += math.log(max(product, SMALLEST_P))
     return log_total, slope, curvature
 
 
