@@ -38,8 +38,8 @@ class BedFile:
             )
         if size != expected:
             raise InputError(
-                f"{self._path} has {size} bytes, but {variant_count} variants and {sample_count} samples need "
-                f"{expected}; check that the .bed is whole, and that the .bim and .fam belong to it."
+                f"{self._path} has {size} bytes, but {variant_count} variants and {sample_count} samples "
+                f"need {expected}; check that the .bed is whole, and that the .bim and .fam belong to it."
             )
 
     def _check_padding(self, sample_count: int, variant_count: int) -> None:

@@ -1,5 +1,7 @@
 """A column of text cells, and the numbers in it."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,9 +12,17 @@ from contra_cli.arrays import Array
 from contra_cli.errors import InputError
 from contra_cli.inputs.text import shown
 
-MISSING_WORDS = ["", ".", "-", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null"]
+MISSING_WORDS = ["", ".", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null"]
 _NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
-_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+_MISSING_AMONG_NUMBERS = ["none", "-"]  # Among labels, these are levels.
+_FRACTION = re.compile(r"[+-]?\d+([.,])\d+")
+_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+
+
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The marks used in numbers where they cannot separate thousands."""
+    fractions = filter(None, map(_FRACTION.fullmatch, cells))
+    return {number[1] for number in fractions if not re.match(_THOUSANDS, number[0])}
 
 
 def _mask(flags: pa.Array) -> Array:
@@ -27,7 +37,7 @@ class Column:
     lines: Array
     """The line of the file that each cell is on."""
     comma_is_decimal: bool = False
-    """Whether the file's layout settles that 1,234 is a fraction."""
+    """Whether the rest of the file shows that 1,234 is a fraction, and so that 1.234 may not be."""
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -41,8 +51,7 @@ class Column:
 
     def missing(self) -> Array:
         """Which cells are empty or a word for missing. Only in capitals is NONE one, as in PLINK."""
-        is_word = pc.is_in(pc.ascii_lower(self.cells), pa.array(MISSING_WORDS, self.cells.type))
-        return _mask(pc.or_(is_word, pc.equal(self.cells, "NONE")))
+        return self._is_one_of(MISSING_WORDS) | _mask(pc.equal(self.cells, "NONE"))
 
     def is_number(self) -> Array:
         return _mask(pc.match_substring_regex(self._with_ascii_minus(), _NUMBER))
@@ -53,6 +62,7 @@ class Column:
             values = pc.cast(self.cells, pa.float64()).to_numpy().copy()
         except pa.ArrowInvalid:
             values = self._spelt_numbers()
+        self._refuse_thousands("." if self.comma_is_decimal else ",")
         self.refuse(np.isinf(values), "is not a finite number; correct it, or write NA")
         return values
 
@@ -70,18 +80,25 @@ class Column:
 
     def _spelt_numbers(self) -> Array:
         is_number = self.is_number()
-        absent = self.missing() | _mask(pc.equal(pc.ascii_lower(self.cells), "none"))
+        absent = self.missing() | self._is_one_of(_MISSING_AMONG_NUMBERS)
         self.refuse(~is_number & ~absent, "is not a plain number; correct it, or write NA")
         cells = pc.if_else(pa.array(is_number), self._with_ascii_minus(), None)
-        commas = self._has(cells, ",")
-        if commas.any():
-            if self._has(cells, r"\.").any():
-                self.refuse(commas, "has a comma where other cells have a point; use one decimal mark")
-            if not self.comma_is_decimal and (self._has(cells, _THOUSANDS) == commas).all():
-                self.refuse(commas, "may be a fraction or thousands; write it with a point or no comma")
-            cells = pc.replace_substring(cells, ",", ".")
+        commas = self._has(",")
+        if commas.any() and (self._has(".") & is_number).any():
+            self.refuse(commas, "has a comma where other cells have a point; use one decimal mark")
+        cells = pc.replace_substring(cells, ",", ".")
         return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False).copy()
 
-    @staticmethod
-    def _has(cells: pa.Array, pattern: str) -> Array:
-        return _mask(pc.fill_null(pc.match_substring_regex(cells, pattern), False))
+    def _refuse_thousands(self, mark: str) -> None:
+        """Refuse if `mark`, which is not the file's decimal mark, is always before three digits."""
+        marked = self._has(mark)
+        if marked.any():
+            marked &= self.is_number()
+            if (_mask(pc.match_substring_regex(self._with_ascii_minus(), _THOUSANDS)) >= marked).all():
+                self.refuse(marked, "may be a fraction or thousands; use one decimal mark and no separators")
+
+    def _has(self, character: str) -> Array:
+        return _mask(pc.match_substring(self.cells, character))
+
+    def _is_one_of(self, words: list[str]) -> Array:
+        return _mask(pc.is_in(pc.ascii_lower(self.cells), pa.array(words, self.cells.type)))

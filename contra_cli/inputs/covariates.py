@@ -1,6 +1,7 @@
 """Covariates as numbers, with categories as indicator columns."""
 
 import logging
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,8 +13,8 @@ from contra_cli.errors import InputError
 from contra_cli.inputs import limits
 from contra_cli.inputs.columns import Column
 from contra_cli.inputs.sample_columns import (
-    MINUS_NINE,
     Role,
+    has_value,
     is_numeric,
     read_sample_columns,
     without_minus_nine,
@@ -45,13 +46,13 @@ def read_covariates(
     parts = []
     for whole in source.columns:
         column = whole.take(source.rows)
-        filled = ~column.missing() & (column.text() != str(MINUS_NINE))
+        filled = has_value(column)
         if not filled.any():
             raise InputError(
                 f"{path}: covariate {shown(column.name)} is missing for every sample; "
                 "leave it out with --covar-name."
             )
-        if is_numeric(column.take(np.flatnonzero(filled))):
+        if is_numeric(column, filled):
             added, values = [column.name], without_minus_nine(column, column.numbers(), minus_nine)[:, None]
         else:
             added, values = _indicators(column, filled)
@@ -61,16 +62,25 @@ def read_covariates(
     return Covariates(labels, source.spread(np.hstack(parts)))
 
 
+def _folded(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
+
+
 def _indicators(column: Column, filled: Array) -> tuple[list[str], Array]:
     """A column for each level but the first in sorted order, so that row order does not matter."""
     place = f"{column.path}: covariate {shown(column.name)}"
     codes = np.full(len(column), -1)
-    codes[filled], levels = pd.factorize(column.text()[filled], sort=True)
+    typed, spellings = pd.factorize(column.text()[filled], sort=True)
+    level_of, _ = pd.factorize(np.array([_folded(spelling) for spelling in spellings], object), sort=True)
+    codes[filled] = level_of[typed]
+    levels = spellings[np.unique(level_of, return_index=True)[1]]
+    if len(levels) < len(spellings):
+        log.info("%s: labels that differ only in case, spacing or a full stop are one level.", column.name)
     limits.LEVELS.check(len(levels), place)
     if len(levels) > max(10, filled.sum() / 2):
         raise InputError(
-            f"{place} is text with {len(levels)} levels in {filled.sum()} samples, such as {shown(levels[0])}; "
-            "write it as plain numbers, or leave it out with --covar-name."
+            f"{place} is text with {len(levels)} levels in {filled.sum()} samples, such as "
+            f"{shown(levels[0])}; write it as plain numbers, or leave it out with --covar-name."
         )
     log.info("%s: categorical, with %d level(s).", column.name, len(levels))
     first = min(1, len(levels) - 1)  # A lone level stays, to be dropped and logged like any constant.

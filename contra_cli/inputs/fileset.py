@@ -17,7 +17,7 @@ from contra_cli.inputs import limits, memory, packing
 from contra_cli.inputs.bed import BedFile
 from contra_cli.inputs.pgen import PgenFile
 from contra_cli.inputs.samples import Samples, read_samples
-from contra_cli.inputs.text import read_blocks, shown
+from contra_cli.inputs.text import is_file, read_blocks, shown
 from contra_cli.inputs.variants import allele_counts, read_variant_file, variant_table
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class Fileset:
         self._starts = np.cumsum([0, *(part.variant_count for part in parts)])
 
     def read(self, indices: Array) -> Array:
-        """A new (variants, 16 * ceil(samples / 64)) array of two-bit codes, padded as missing. Thread-safe."""
+        """New rows of two-bit codes, padded as missing to a multiple of 64 samples. Thread-safe."""
         indices = np.asarray(indices, np.int64)
         rows = np.empty((len(indices), packing.padded_width(len(self.samples))), np.uint8)
         if not len(indices):
@@ -139,14 +139,7 @@ def _stem(prefix: str, option: str) -> str | None:
     """The prefix, less any of the fileset's own suffixes, if the genotype file is there."""
     suffixes = _SUFFIXES[option]
     stems = [prefix, *(prefix.removesuffix(suffix) for suffix in (*suffixes, "."))]
-    return next((stem for stem in stems if _exists(stem + suffixes[0])), None)
-
-
-def _exists(path: str) -> bool:
-    try:
-        return Path(path).is_file()
-    except OSError:  # A name too long, or a folder that may not be searched.
-        return False
+    return next((stem for stem in stems if is_file(stem + suffixes[0])), None)
 
 
 def _has_genotypes(prefix: str) -> bool:
@@ -158,13 +151,13 @@ def _find_files(prefix: str, option: str) -> list[Path]:
     if stem is None:
         raise _not_found(prefix, option)
     genotypes, *texts = (stem + suffix for suffix in _SUFFIXES[option])
-    found = [next(filter(_exists, (name, f"{name}.zst", f"{name}.gz")), name) for name in texts]
+    found = [next(filter(is_file, (name, f"{name}.zst", f"{name}.gz")), name) for name in texts]
     return [Path(name) for name in (genotypes, *found)]
 
 
 def _not_found(prefix: str, option: str) -> InputError:
     for suffix, flags in _PLINK_IMPORTS.items():
-        if prefix.endswith(suffix) or _exists(prefix + suffix):
+        if prefix.endswith(suffix) or is_file(prefix + suffix):
             stem = prefix.removesuffix(suffix)
             command = (
                 f"plink2 {flags.format(shlex.quote(stem + suffix))} --make-pgen --out {shlex.quote(stem)}"
@@ -207,6 +200,6 @@ def _refuse_repeats(variants: pd.DataFrame, tables: list[pa.Table], paths: list[
     repeats = keys[keys.duplicated(["CODE", "POS", "ID", "REF", "ALT"])]
     if len(repeats):
         raise InputError(
-            f"{paths[repeats['FILE'].iloc[0]]} repeats the variant {shown(repeats['ID'].iloc[0])} of an earlier "
-            "fileset; give each fileset once."
+            f"{paths[repeats['FILE'].iloc[0]]} repeats the variant {shown(repeats['ID'].iloc[0])} of an "
+            "earlier fileset; give each fileset once."
         )

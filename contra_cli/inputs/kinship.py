@@ -44,8 +44,8 @@ def read_kinship(path: str | Path, samples: Samples) -> tuple[Array, Array, Arra
     first, second = np.sort([locate(1), locate(2)], axis=0)
     if len(table) and (second < 0).all():
         raise InputError(
-            f"{path} shares no sample with {samples.path}: it has {shown(columns['IID1'].text()[0])}, and the "
-            f"genotypes have {samples.label(0)}; IDs must match exactly."
+            f"{path} shares no sample with {samples.path}: it has {shown(columns['IID1'].text()[0])}, and "
+            f"the genotypes have {samples.label(0)}; IDs must match exactly."
         )
     kinship = columns["KINSHIP"].numbers()
     usable = np.flatnonzero((first >= 0) & (first != second) & ~np.isnan(kinship))

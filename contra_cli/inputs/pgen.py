@@ -67,7 +67,7 @@ class PgenFile:
             self._reader.read_dosages(index, dosages)
             if (dosages != np.round(dosages)).any():
                 log.info(
-                    "%s has dosages. Only its hard calls are used: a dosage too uncertain for one is missing, "
+                    "%s has dosages. Only its hard calls are used: an uncertain dosage is missing, "
                     "and counts towards --geno. plink2 --hard-call-threshold 0.49 --make-pgen calls more.",
                     self._path,
                 )

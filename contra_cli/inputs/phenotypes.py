@@ -12,10 +12,11 @@ from contra_cli.errors import InputError
 from contra_cli.inputs import limits
 from contra_cli.inputs.columns import Column
 from contra_cli.inputs.sample_columns import (
-    MINUS_NINE,
     Role,
     SampleColumns,
     choose_names,
+    has_value,
+    is_numeric,
     read_sample_columns,
     without_minus_nine,
 )
@@ -68,8 +69,8 @@ def _embedded(names: Sequence[str], samples: Samples) -> SampleColumns:
 
 def _decode(whole: Column, rows: Array, one_is_case: bool, minus_nine: str | None) -> tuple[Array, bool]:
     column = whole.take(rows)
-    filled = ~column.missing() & (column.text() != str(MINUS_NINE))
-    if column.is_number()[filled].sum() * 2 < filled.sum():
+    filled = has_value(column)
+    if not is_numeric(column, filled):
         return _from_labels(column, filled), True
     values = without_minus_nine(column, column.numbers(), minus_nine)
     codes = set(np.unique(values[~np.isnan(values)])[:4].tolist())

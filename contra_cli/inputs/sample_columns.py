@@ -107,14 +107,24 @@ def read_sample_columns(path: str, asked: Sequence[str], samples: Samples, role:
     return SampleColumns(columns, rows, indices[rows], len(samples))
 
 
-def is_numeric(column: Column) -> bool:
+def has_value(column: Column) -> Array:
+    """Which cells hold something other than a missing word or PLINK's -9."""
+    return ~column.missing() & pc.not_equal(column.cells, str(MINUS_NINE)).to_numpy(zero_copy_only=False)
+
+
+def is_numeric(column: Column, filled: Array) -> bool:
     """Whether the column is one of numbers, perhaps with a stray word, and not one of labels."""
-    filled = column.take(np.flatnonzero(~column.missing()))
-    if filled.is_number().any():
+    is_number = column.is_number()[filled]
+    if 2 * is_number.sum() >= len(is_number):
+        return True
+    cells = column.cells.filter(filled)
+    distinct = pc.unique(cells)
+    if 2 * len(pc.unique(cells.filter(is_number))) > len(distinct):
         return True
     # Amounts such as 12.5%, 70 kg or $1,200 are numbers spelt badly, not hundreds of labels.
-    distinct = pc.unique(filled.cells)
-    amounts = pc.match_substring_regex(distinct, r"^[-+(<>$€£' ]*\d[\d.,'’ \x{a0}\x{202f}]*[^\d]{0,6}$")
+    amounts = pc.match_substring_regex(
+        distinct, r"^[-+(<>$€£' ]*\d[\d.,'\x{2019} \x{a0}\x{202f}]*[^\d]{0,6}$"
+    )
     return len(distinct) > 10 and bool(pc.all(amounts).as_py())
 
 
@@ -127,7 +137,7 @@ def without_minus_nine(column: Column, values: Array, minus_nine: str | None) ->
     if minus_nine is None and ((np.abs(gaps) <= 1).any() or ((gaps < 0).any() and (gaps > 0).any())):
         column.refuse(
             marked,
-            "may be missing or a value, as others lie near it; add --minus-nine missing or --minus-nine value",
+            "is ambiguous, as other values lie near it; add --minus-nine missing or --minus-nine value",
         )
     log.info("%s: -9 is read as missing in %d cell(s).", column.name, marked.sum())
     return np.where(marked, np.nan, values)

@@ -1,7 +1,7 @@
 """The people of a fileset, and the rows of other files that belong to them."""
 
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -20,7 +20,7 @@ NO_ID = "0"
 _FAM_COLUMNS = ["FID", "IID", "PAT", "MAT", "SEX", "PHENO1"]
 PEDIGREE_COLUMNS = frozenset({"FID", "IID", "SID", "PAT", "MAT", "SEX"})
 _SEX_CODES = {"1": 1, "m": 1, "male": 1, "2": 2, "f": 2, "female": 2}
-_IID_NAMES = ["IID", "ID", "EID", "SAMPLE", "SAMPLE_ID"]
+_IID_NAMES = ["IID", "ID", "EID", "SAMPLE_ID"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +59,8 @@ class Samples:
 
     def locate(self, fid: Array | None, iid: Array, path: str) -> Array:
         """The sample index of each ID, or -1. FIDs count only where both sides have them."""
+        if fid is not None:
+            fid = np.where(fid == "", NO_ID, fid)
         if fid is not None and (fid != NO_ID).any() and (self.fid != NO_ID).any():
             return self._full_ids.get_indexer(pd.Index(fid + "\t" + iid, dtype=object))
         ours, theirs = pd.Index(self.iid, dtype=object), pd.Index(iid, dtype=object)
@@ -102,9 +104,7 @@ def read_samples(path: str | Path) -> Samples:
         return columns[name].text() if name in columns else np.full(len(table), NO_ID, object)
 
     phenotypes = {
-        name: Column(column.path, name, column.cells, column.lines)
-        for name, column in columns.items()
-        if name not in PEDIGREE_COLUMNS
+        name: replace(column, name=name) for name, column in columns.items() if name not in PEDIGREE_COLUMNS
     }
     return Samples(
         text("FID"), text("IID"), text("PAT"), text("MAT"), sex_codes(text("SEX")), phenotypes, str(path)

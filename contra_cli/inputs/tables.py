@@ -15,7 +15,7 @@ import pyarrow.csv
 from contra_cli.arrays import Array
 from contra_cli.errors import InputError
 from contra_cli.inputs import limits
-from contra_cli.inputs.columns import Column
+from contra_cli.inputs.columns import Column, decimal_marks
 from contra_cli.inputs.delimiters import PADDING, WHITESPACE, choose_delimiter, split_line
 from contra_cli.inputs.text import listed, read_blocks
 
@@ -100,8 +100,10 @@ def read_table(
     kept = [column for column, name in enumerate(names) if name in wanted]
     layout = _Layout(str(path), delimiter, not plink_layout, len(names), int(numbers[top or 0]), kept)
     line_numbers, cells = layout.parse(chain([(numbers[start:], lines[start:])], blocks))
+    marks = decimal_marks(chain.from_iterable(split_head[start:]))
+    comma_is_decimal = marks == {","} or (not marks and delimiter == ";")
     columns = {
-        names[column]: Column(str(path), names[column], text, line_numbers, delimiter == ";")
+        names[column]: Column(str(path), names[column], text, line_numbers, comma_is_decimal)
         for column, text in zip(kept, cells, strict=True)
     }
     return Table(str(path), named, top is not None, columns, line_numbers, preamble)

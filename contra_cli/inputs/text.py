@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 import pyarrow as pa
 
@@ -26,6 +27,13 @@ def listed(cells: list, most: int = 5) -> str:
     return ", ".join(map(shown, cells[:most])) + more
 
 
+def is_file(path: str | Path) -> bool:
+    try:
+        return Path(path).is_file()
+    except OSError:  # A name too long, or a folder that may not be searched.
+        return False
+
+
 @contextmanager
 def opened(path: str | Path) -> Iterator[io.BufferedReader]:
     """Open for binary reading; a failure to open or to read is the user's to mend."""
@@ -41,24 +49,18 @@ def opened(path: str | Path) -> Iterator[io.BufferedReader]:
 def read_blocks(path: str | Path, rows: limits.Limit) -> Iterator[tuple[int, str]]:
     """Yield (number of the first line, lines joined by newlines), for at most `rows` lines."""
     not_text = InputError(f"{path} is not UTF-8 text; save it as plain text or CSV in UTF-8.")
+    _check_size(path, rows)
     with opened(path) as file:
-        codec = _CODECS.get(file.peek(2)[:2])
-        size = Path(path).stat().st_size  # 0 for a pipe
-        if not codec and size > 2 * rows.most:
-            _count_lines(file, path, rows)
-        stream = io.TextIOWrapper(pa.CompressedInputStream(file, codec) if codec else file, "utf-8-sig")
-        line, length = 1, 0
+        stream = io.TextIOWrapper(_decompressed(file), "utf-8-sig")
+        line = 1
         try:
             while text := stream.read(_BLOCK):
                 rest = stream.readline(limits.LINE_LENGTH.most + 1)
                 last_line = len(text) - text.rfind("\n") - 1 + len(rest.rstrip("\n"))
                 text = (text + rest).removesuffix("\n")
                 last = line + text.count("\n")
-                length += len(text)
                 limits.LINE_LENGTH.check(last_line, f"{path} line {last}")
                 rows.check(last - 1, path)
-                if codec and size and length > _ALWAYS_EXPANDED:
-                    limits.EXPANSION.check(length / size, path)
                 if "\0" in text:
                     raise not_text
                 yield line, text
@@ -67,12 +69,24 @@ def read_blocks(path: str | Path, rows: limits.Limit) -> Iterator[tuple[int, str
             raise not_text from None
 
 
-def _count_lines(file: io.BufferedReader, path: str | Path, rows: limits.Limit) -> None:
-    """Refuse a file with too many lines before any of it is held in memory."""
-    count = 0
-    while block := file.read(_BLOCK):
-        if b"\n" not in block:  # The line length limit deals with this.
-            break
-        count += block.count(b"\n")
-        rows.check(count - 1, path)
-    file.seek(0)
+def _decompressed(file: io.BufferedReader) -> IO[bytes]:
+    codec = _CODECS.get(file.peek(2)[:2])
+    return pa.CompressedInputStream(file, codec) if codec else file
+
+
+def _check_size(path: str | Path, rows: limits.Limit) -> None:
+    """Refuse too many lines, or a compression bomb, before any of the file is held in memory."""
+    if not is_file(path):  # A pipe can be read only once.
+        return
+    with opened(path) as file:
+        size, stream = Path(path).stat().st_size, _decompressed(file)
+        if stream is file and size <= 2 * rows.most:
+            return
+        lines = length = 0
+        while block := stream.read(_BLOCK):
+            lines, length = lines + block.count(b"\n"), length + len(block)
+            rows.check(lines - 1, path)
+            if length > _ALWAYS_EXPANDED:
+                limits.EXPANSION.check(length / size, path)
+            if length > (lines + 1) * limits.LINE_LENGTH.most:  # Reading will find and name the line.
+                return

@@ -1,0 +1,85 @@
+import pandas as pd
+import pytest
+
+from contra_cli.inputs.kinship import read_kinship
+from contra_cli.inputs.phenotypes import read_traits
+from contra_cli.inputs.samples import read_sample_list, read_samples
+
+
+def test_fam_with_extra_columns_unknown_sex_and_no_founders(write):
+    samples = read_samples(write("f a x 0 1 2 9\nf b 0 a F 1 9\nf c x y -9 NA 9\n"))
+    assert (len(samples), samples.sex.tolist(), samples.founder.any()) == (3, [1, 2, 0], False)
+    assert (list(samples.father), list(samples.mother)) == (["x", "0", "x"], ["0", "a", "y"])
+    assert list(samples.phenotypes) == ["PHENO1"]
+
+
+def test_founders_are_plinks(tmp_path, write, plink2):
+    fam = write("f a 0 0 1 1\nf b absent 0 1 1\nf c 0 a 1 1\nf d NA NA 1 1\nf e 0 0 1 1\n", "x.fam")
+    plink2("--fam", fam, "--keep-founders", "--make-just-fam", "--out", "kept")
+    samples = read_samples(fam)
+    assert list(samples.iid[samples.founder]) == list(read_samples(tmp_path / "kept.fam").iid) == ["a", "e"]
+
+
+def test_psam_without_families(write):
+    samples = read_samples(write("#IID\tSEX\tbmi\tcase\na\tNA\t20.5\t1\nb\t2\t31\t2\n"))
+    assert (list(samples.fid), samples.sex.tolist()) == (["0", "0"], [0, 2])
+    traits, _ = read_traits(None, [], samples)
+    assert [(trait.name, trait.values.tolist()) for trait in traits] == [
+        ("bmi", [20.5, 31]),
+        ("case", [0, 1]),
+    ]
+    assert read_sample_list(write("b b\n"), samples).tolist() == [False, True]
+
+
+def test_faults(write, refusal):
+    assert "duplicate sample IDs: 'f a'" in refusal(read_samples, write("f a 0 0 1 1\nf a 0 0 1 1\n"))
+    assert "needs FID, IID" in refusal(read_samples, write("f a\n"))
+    assert "--pheno" in refusal(read_traits, None, [], read_samples(write("f a 0 0 1\n")))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "f 007\ng NA\nh z\n",
+        "007\nNA\nNA\n",
+        "#IID\nNA\n007",
+        "fid,iid\nf,007\ng,NA\n",
+        "f 007 0 0 1\ng NA 0 0 1",
+    ],
+)
+def test_sample_list(write, samples, text):
+    assert read_sample_list(write(text), samples).tolist() == [False, True, False, True]
+
+
+def test_sample_list_that_names_nobody(write, samples, refusal):
+    assert not read_sample_list(write(""), samples).any()
+    assert "has 'x y', and the genotypes have 'f a'" in refusal(read_sample_list, write("x y\n"), samples)
+
+
+def test_iid_shared_between_families(write, refusal):
+    samples = read_samples(write("f 1 0 0 1 1\ng 1 0 0 1 1\ng 2 0 0 1 1\n", "x.fam"))
+    assert read_sample_list(write("g 1\n"), samples).tolist() == [False, True, False]
+    assert read_sample_list(write("IID\n2\n"), samples).tolist() == [False, False, True]
+    assert "add an FID column" in refusal(read_sample_list, write("IID\n1\n"), samples)
+
+
+@pytest.mark.parametrize("header", ["#FID1 IID1 FID2 IID2 KINSHIP", "FID1 ID1 FID2 ID2 Kinship"])
+def test_kinship(write, samples, header):
+    path = write(f"{header}\ng 7 f a 0.25\nf a g 7 0.25\nf a h z 0.1\nf a f 007 nan\nf 007 g NA 0.5\n")
+    assert [part.tolist() for part in read_kinship(path, samples)] == [[0, 1], [2, 3], [0.25, 0.5]]
+
+
+def test_kinship_without_pairs(write, samples, refusal):
+    assert [len(part) for part in read_kinship(write("#IID1 IID2 KINSHIP\n"), samples)] == [0, 0, 0]
+    assert "shares no sample" in refusal(read_kinship, write("#IID1 IID2 KINSHIP\nx y 0.2\n"), samples)
+    assert "--make-king-table" in refusal(read_kinship, write("a 7 0.2\n"), samples)
+
+
+def test_kinship_from_plink(tmp_path, write_bed, counts, plink2):
+    prefix = write_bed(tmp_path / "x", counts[:, :5])
+    plink2("--bfile", prefix, "--make-king-table", "--out", "k")
+    rows = pd.read_csv(tmp_path / "k.kin0", sep="\t").to_numpy()
+    expected = sorted((int(row[3][1:]), int(row[1][1:]), pytest.approx(row[-1])) for row in rows)
+    assert (
+        list(zip(*read_kinship(tmp_path / "k.kin0", read_samples(f"{prefix}.fam")), strict=True)) == expected
+    )
