@@ -2,12 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from contra_cli.arrays import Array
 from contra_cli.inference.protocols import Conditional, Law, ResponseModel
+
+Value = TypeVar("Value")
+
+
+class _Once(Generic[Value]):
+    """`functools.cached_property` without the lock that, in Python 3.11, all instances wait on."""
+
+    def __init__(self, compute: Callable[["Trial"], Value]) -> None:
+        self.compute = compute
+
+    def __get__(self, trial: "Trial", owner: type | None = None) -> Value:
+        return vars(trial).setdefault(self.compute.__name__, self.compute(trial))
 
 
 @dataclass
@@ -22,15 +34,15 @@ class Trial:
     test: Array
     rng: np.random.Generator
 
-    @cached_property
+    @_Once
     def law(self) -> Law:
         return self.conditional.law(self.test)
 
-    @cached_property
+    @_Once
     def training_law(self) -> Law:
         return self.conditional.law(self.train)
 
-    @cached_property
+    @_Once
     def losses(self) -> Array:
         return self.model.losses(self.feature, self.law.values)
 

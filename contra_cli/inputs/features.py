@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -17,8 +18,8 @@ from contra_cli.inputs.text import listed, shown
 
 log = logging.getLogger(__name__)
 
-MAX_LABELS = 100
-_LARGEST = 1e30  # Trees hold values in single precision.
+_MAX_LABELS = 100
+_LARGEST = 1e100  # Sums of squares must stay finite.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,9 @@ def read_features(
     columns = [table.columns[name] for name in (target, *names)]
     rows = _complete_rows(columns)
     columns = [column.take(rows) for column in columns]
-    nominal = np.array([column.name in categorical or not is_numeric(column) for column in columns])
+    nominal = np.array(
+        [column.name in categorical or not is_numeric(column, ~column.missing()) for column in columns]
+    )
     values = np.column_stack(
         [
             _codes(column) if labels else _numbers(column)
@@ -92,10 +95,16 @@ def _complete_rows(columns: list[Column]) -> Array:
 
 def _codes(column: Column) -> Array:
     codes, labels = pd.factorize(column.text(), sort=True)
-    if len(labels) > min(MAX_LABELS, max(10, len(column) / 2)):
+    if len(labels) > min(_MAX_LABELS, max(10, len(column) / 2)):
         raise InputError(
             f"{column.path}: column {shown(column.name)} has {len(labels)} different labels, such as "
             f"{shown(labels[0])}; write it as plain numbers, or leave it out with --ignore."
+        )
+    plain = pd.Index([normalize("NFKC", label).casefold().rstrip(".") for label in labels])
+    if plain.has_duplicates:  # They may be one label typed two ways, or genotypes such as Aa and AA.
+        alike = listed(labels[plain.duplicated(keep=False)].tolist())
+        log.warning(
+            "%s: column %s has labels that look alike, kept apart: %s.", column.path, column.name, alike
         )
     return codes.astype(np.float64)
 

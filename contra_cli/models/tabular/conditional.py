@@ -21,11 +21,11 @@ class TableConditional(ABC):
         self.features, self.feature, self.train, self.seed = features, feature, train, seed
         self.column = features.values[:, feature]
         self.prepare()
-        self.fit(train)
+        self.fit(self.train)
 
     @abstractmethod
     def prepare(self) -> None:
-        """Settle what bootstrap refits keep, such as the bins."""
+        """Settle what bootstrap refits keep, such as the bins or a wider `train`."""
 
     @abstractmethod
     def fit(self, rows: Array) -> Self: ...

@@ -12,6 +12,11 @@ from contra_cli.errors import InputError
 _CURVE_DEGREE = 5
 
 
+def _standardised(values: Array) -> Array:
+    deviations = values.std(axis=0)
+    return (values - values.mean(axis=0)) / np.where(deviations > 0, deviations, 1)
+
+
 def _quantiles(column: Array) -> Array:
     """Each value's place between 0 and 1, with ties at their middle."""
     _, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
@@ -30,6 +35,9 @@ class Features:
     @classmethod
     def numeric(cls, values: Array) -> "Features":
         return cls(values, np.zeros(values.shape[1], bool))
+
+    def standardised(self) -> "Features":
+        return Features(np.where(self.nominal, self.values, _standardised(self.values)), self.nominal)
 
     @cached_property
     def widths(self) -> Array:
@@ -85,6 +93,9 @@ class Response:
         return (
             cls(codes, len(distinct)) if labels or len(distinct) == 2 else cls(values.astype(np.float64), 0)
         )
+
+    def standardised(self) -> "Response":
+        return self if self.n_classes else Response(_standardised(self.values), 0)
 
     @cached_property
     def targets(self) -> Array:

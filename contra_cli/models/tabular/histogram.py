@@ -25,7 +25,8 @@ class HistogramConditional(TableConditional):
 
     def prepare(self) -> None:
         training = self.column[self.train]
-        self.edges = np.linspace(*np.quantile(training, [0.05, 0.95]), N_BINS - 1)
+        low, high = np.quantile(training, [0.05, 0.95])
+        self.edges = np.linspace(low, high, N_BINS - 1)
         bins = np.digitize(training, self.edges)
         self.filled = np.unique(bins)
         self.medians = np.array([np.median(training[bins == filled]) for filled in self.filled])

@@ -19,6 +19,7 @@ from contra_cli.pipeline.tabular.features import (
 from contra_cli.simulation.paper import simulate_table
 
 PAPER_METHODS = ("contra", "01-hrt", "ll-hrt", "corr-crt")
+TAILS = {"draws": "", "saddlepoint": ".saddlepoint"}  # The ending of each column's name
 TRAIN_FRACTION = 0.7
 
 
@@ -53,7 +54,7 @@ EXPERIMENTS = {
 def run_experiment(
     experiment: Experiment, seed: int, methods: tuple[str, ...] = PAPER_METHODS
 ) -> pd.DataFrame:
-    """Simulate one table and test it: a row for each tested feature, with a column for each method."""
+    """Simulate one table and test it: a row a tested feature, and a column for each method and tail."""
     rng = random_stream(seed, "table")
     table = simulate_table(experiment.dataset, experiment.n_samples, experiment.n_features, rng)
     features, response = Features.numeric(table.features), Response(table.response, 2)
@@ -63,10 +64,13 @@ def run_experiment(
     if experiment.sampled_nulls:
         tested = np.sort(rng.choice(tested[table.n_important :], experiment.sampled_nulls, replace=False))
     p_values = [
-        feature_p_values(model, experiment.conditional, int(feature), methods, experiment.resamples, seed)
+        feature_p_values(
+            model, experiment.conditional, int(feature), methods, [experiment.resamples, None], seed
+        )
         for feature in tested
     ]
     labels = pd.DataFrame(
         {"SEED": seed, "FEATURE": tested + 1, "IMPORTANT": 1 * (tested < table.n_important)}
     )
-    return labels.join(pd.DataFrame(p_values, columns=list(methods)))
+    columns = [method + tail for method in methods for tail in TAILS.values()]
+    return labels.join(pd.DataFrame(p_values, columns=columns))

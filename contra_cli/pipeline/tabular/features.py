@@ -1,11 +1,12 @@
 """The randomization test over the features of a table."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from contra_cli.arrays import Array, random_stream
-from contra_cli.inference.methods import METHODS, Trial
+from contra_cli.inference.methods import METHODS, Method, Trial
 from contra_cli.inference.randomization import p_value
 from contra_cli.models.tabular.conditional import TableConditional
 from contra_cli.models.tabular.dataset import Features, Response
@@ -35,10 +36,10 @@ def feature_p_values(
     fit_conditional: ConditionalFactory,
     feature: int,
     methods: Sequence[str],
-    resamples: int | None,
+    resamples: Sequence[int | None],
     seed: int,
 ) -> list[float]:
-    """One p-value for each method. They share the conditional and the model's loss table."""
+    """A p-value for each method and, within it, each number of draws. They all share their fits."""
     conditional = fit_conditional(
         model.features, feature, model.train, learner_seed(seed, "conditional", feature)
     )
@@ -48,5 +49,11 @@ def feature_p_values(
     p_values = []
     for method in methods:
         trial.rng = random_stream(seed, method, feature)  # The same draws whichever methods run beside it.
-        p_values.append(p_value(trial, METHODS[method], resamples))
+        settled = _with_terms_of(trial, METHODS[method])
+        p_values += [p_value(trial, settled, draws) for draws in resamples]
     return p_values
+
+
+def _with_terms_of(trial: Trial, method: Method) -> Method:
+    terms = method.terms(trial)
+    return replace(method, terms=lambda _: terms)

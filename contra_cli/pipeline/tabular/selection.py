@@ -69,6 +69,8 @@ def select_features(
     _check_categories(n_values * (features.nominal | (conditional == "categorical")), names)
     _warn_if_unreachable(settings, n_features)
 
+    if isinstance(response_model, str):  # Trees work in single precision, with fixed tolerances.
+        features, response = features.standardised(), response.standardised()
     train = test = np.arange(n)
     if settings.method != "dcrt":
         train, test = split_samples(
@@ -86,10 +88,8 @@ def select_features(
         return CONDITIONALS["categorical" if discrete else conditional](features, feature, train, seed)
 
     def test_feature(feature: int) -> float:
-        methods = [settings.method]
-        return feature_p_values(model, fit_conditional, feature, methods, settings.resamples, settings.seed)[
-            0
-        ]
+        methods, resamples = [settings.method], [settings.resamples]
+        return feature_p_values(model, fit_conditional, feature, methods, resamples, settings.seed)[0]
 
     with threadpool_limits(1), ThreadPoolExecutor(settings.threads or 1) as pool:
         name, build = _model_factory(response_model, features, response, train, settings.seed)
@@ -144,7 +144,7 @@ def _check_categories(n_categories: Array, names: Sequence[str] | None) -> None:
     if n_categories[most] > _MAX_CATEGORIES:
         raise InputError(
             f"Feature {names[most] if names else most} has {n_categories[most]} values, and a categorical "
-            f"conditional takes {_MAX_CATEGORIES}; leave it out or, if it is numeric, use the conditional auto."
+            f"conditional takes {_MAX_CATEGORIES}; leave it out, or use the conditional auto."
         )
 
 

@@ -13,9 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from contra_cli.arrays import Array
 from contra_cli.config import Settings
 from contra_cli.models.tabular.dataset import Features, Response
+from contra_cli.pipeline.tabular import TRAIN_FRACTION
 from contra_cli.pipeline.tabular.selection import MIN_SAMPLES, select_features
-
-TRAIN_FRACTION = 0.5
 
 
 class ContraSelector(SelectorMixin, BaseEstimator):
