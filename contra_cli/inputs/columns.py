@@ -29,6 +29,10 @@ def _mask(flags: pa.Array) -> Array:
     return flags.to_numpy(zero_copy_only=False)
 
 
+def _floats(cells: pa.Array) -> Array:
+    return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+
+
 @dataclass(frozen=True)
 class Column:
     path: str
@@ -59,7 +63,7 @@ class Column:
     def numbers(self) -> Array:
         """The cells as float64, NaN where missing. Any other word is refused, naming its line."""
         try:
-            values = pc.cast(self.cells, pa.float64()).to_numpy().copy()
+            values = _floats(pc.if_else(pc.equal(self.cells, "NA"), None, self.cells))
         except pa.ArrowInvalid:
             values = self._spelt_numbers()
         self._refuse_thousands("." if self.comma_is_decimal else ",")
@@ -86,8 +90,7 @@ class Column:
         commas = self._has(",")
         if commas.any() and (self._has(".") & is_number).any():
             self.refuse(commas, "has a comma where other cells have a point; use one decimal mark")
-        cells = pc.replace_substring(cells, ",", ".")
-        return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False).copy()
+        return _floats(pc.replace_substring(cells, ",", "."))
 
     def _refuse_thousands(self, mark: str) -> None:
         """Refuse if `mark`, which is not the file's decimal mark, is always before three digits."""

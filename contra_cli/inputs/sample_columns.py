@@ -112,8 +112,9 @@ def has_value(column: Column) -> Array:
     return ~column.missing() & pc.not_equal(column.cells, str(MINUS_NINE)).to_numpy(zero_copy_only=False)
 
 
-def is_numeric(column: Column, filled: Array) -> bool:
+def is_numeric(column: Column, filled: Array | None = None) -> bool:
     """Whether the column is one of numbers, perhaps with a stray word, and not one of labels."""
+    filled = ~column.missing() if filled is None else filled
     is_number = column.is_number()[filled]
     if 2 * is_number.sum() >= len(is_number):
         return True

@@ -1,0 +1,39 @@
+"""`contra-gwas report`."""
+
+import click
+
+from contra_cli.config import Settings
+
+
+@click.command()
+@click.option(
+    "--out",
+    type=click.Path(readable=False),
+    default=Settings.out,
+    show_default=True,
+    metavar="PREFIX",
+    help="The --out of a finished run.",
+)
+@click.option("--fdr", type=float, metavar="X", help="Select at this rate.  [default: the run's]")
+@click.option("--pheno-name", multiple=True, metavar="A,B", help="Traits to draw.  [default: the first six]")
+@click.option("--figures", type=click.Choice(["png", "pdf"]), help="Also write each figure as a file.")
+@click.option("--quiet", is_flag=True, help="Print only warnings and errors.")
+def report(
+    out: str, fdr: float | None, pheno_name: tuple[str, ...], figures: str | None, quiet: bool
+) -> None:
+    """Redraw OUT.report.html from a run's tables, or export its figures.
+
+    It needs no genotypes and leaves the tables as they are.
+
+    \b
+    Example:
+      contra-gwas report --out results/asthma --fdr 0.1 --figures pdf
+    """
+    settings = Settings(out=out, fdr=Settings.fdr if fdr is None else fdr, pheno_name=pheno_name)
+
+    from contra_cli.outputs.report.saved import redraw
+
+    page, *figure_files = redraw(settings.out, fdr, settings.pheno_name, figures)
+    if not quiet:
+        beside = f" and {len(figure_files)} .{figures} figures beside it" if figure_files else ""
+        click.echo(f"Wrote {page}{beside}.", err=True)

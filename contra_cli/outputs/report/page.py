@@ -1,0 +1,114 @@
+"""The report as one offline HTML file."""
+
+import base64
+import math
+from collections.abc import Callable, Iterable, Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+
+from contra_cli.outputs.report import canvas
+from contra_cli.outputs.report.figures import cohort_figures, trait_figures
+from contra_cli.outputs.report.findings import FIT_TOLERANCE, HIGH_FLANK_R2, Findings
+
+Tables = Callable[[str], tuple[pd.DataFrame, pd.DataFrame]]
+
+FULL_SECTIONS = 6
+MOST_LOCI = 300
+_RUNNERS_UP = 5
+_MOST_FAILURES = 100
+_DPI = 130
+
+_STATUS_MEANINGS = {
+    "lead": "Tested: the lead of its block",
+    "pruned": "Represented by its block's lead",
+    "maf": "Too rare (--maf)",
+    "geno": "Too many missing calls (--geno)",
+    "hwe": "Out of Hardy-Weinberg equilibrium (--hwe)",
+    "monomorphic": "Monomorphic",
+    "unplaced": "No chromosome or position",
+    "y_or_mt": "On Y or MT",
+    "multiallelic": "Multi-allelic",
+    "excluded": "Left out by --extract, --exclude or --chr",
+    "conditioned": "Used as a covariate (--condition-list)",
+    "ld_contradicted": "Suspected artefact: its LD neighbours contradict it",
+    "differential_missingness": "Suspected artefact: missing calls follow the trait",
+    "hwe_ancestry": "Suspected artefact: out of equilibrium given ancestry",
+}
+
+
+def write_report(
+    prefix: str | Path,
+    destination: Path,
+    summary: dict[str, Any],
+    tables: Tables,
+    fdr: float,
+    in_full: Sequence[str] = (),
+) -> None:
+    """Summarise every trait, with figures for those `in_full`, or else for the first few.
+
+    `tables(name)` gives a trait's SNP and locus tables; it is called once a trait.
+    """
+    in_full = in_full or [trait["name"] for trait in summary["traits"][:FULL_SECTIONS]]
+    traits = []
+    with canvas.report_style():
+        for trait in summary["traits"]:
+            findings = Findings.of(*tables(trait["name"]), fdr)
+            section = _section(findings) if trait["name"] in in_full else None
+            traits.append(trait | {"counts": findings.counts(), "section": section})
+        images = _images(cohort_figures(summary))
+    page = _template().render(
+        summary | {"traits": traits},
+        run=Path(prefix).name,
+        fdr=fdr,
+        images=images,
+        meanings=_STATUS_MEANINGS,
+        most_failures=_MOST_FAILURES,
+        fit_tolerance=FIT_TOLERANCE,
+        high_flank_r2=HIGH_FLANK_R2,
+    )
+    destination.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _section(findings: Findings) -> dict[str, Any]:
+    shown = findings.loci.head(min(len(findings.selected) + _RUNNERS_UP, MOST_LOCI))
+    return {
+        "images": _images(trait_figures(findings)),
+        "loci": shown.to_dict("records"),
+        "statuses": findings.statuses,
+    }
+
+
+def _images(figures: Iterable[tuple[str, Figure]]) -> dict[str, dict[str, Any]]:
+    return {
+        name: {
+            "data": base64.b64encode(canvas.encoded(figure, "png", _DPI)).decode(),
+            "width": round(100 * figure.get_figwidth()),
+        }
+        for name, figure in figures
+    }
+
+
+def _number(value: float | None, form: str = ",.0f") -> str:
+    return "NA" if value is None or math.isnan(value) else format(value, form)
+
+
+def _template() -> jinja2.Template:
+    folder = files(__package__) / "templates"
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(lambda name: (folder / name).read_text("utf-8")),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        number=_number,
+        percent=lambda share: f"{100 * share:.3g}%",
+        counted=lambda count, one, many=None: f"{count:,} {one if count == 1 else many or one + 's'}",
+        label=canvas.label,
+    )
+    return environment.get_template("report.html")

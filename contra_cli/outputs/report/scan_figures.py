@@ -1,0 +1,104 @@
+"""The Manhattan and QQ plots of the ordinary scan."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from contra_cli.arrays import Array
+from contra_cli.inputs.chromosomes import canonical
+from contra_cli.outputs.report import canvas
+from contra_cli.outputs.report.findings import GENOME_WIDE, Findings, minus_log10
+
+_LINEAR_UP_TO = 15
+_GAP = 0.004  # of the genome, between chromosomes
+_LABEL_ROOM = 0.0095  # of the axis, for each character
+
+
+def _squeezed(heights: Array) -> Array:
+    tall = np.maximum(heights, _LINEAR_UP_TO) / _LINEAR_UP_TO
+    return np.minimum(heights, _LINEAR_UP_TO) + 4 * np.log(tall)
+
+
+def _height_axis(axes: Axes, tallest: float) -> Callable[[Array], Array]:
+    """Set up the y axis and return its scale, so that one huge peak does not flatten the rest."""
+    if tallest <= 2 * _LINEAR_UP_TO:
+        axes.set(ylim=(0, 1.07 * tallest), ylabel=canvas.SCAN_LABEL)
+        return np.asarray
+    ticks = np.array([tick for tick in (0, 5, 10, 15, 30, 100, 300) if tick <= tallest])
+    axes.set_yticks(_squeezed(ticks), list(map(str, ticks)))
+    axes.set(ylim=(0, 1.07 * _squeezed(np.array(tallest))), ylabel=f"{canvas.SCAN_LABEL} (squeezed above 15)")
+    return _squeezed
+
+
+def chromosome_numbers(scan: pd.DataFrame) -> tuple[Array, list[str], dict[str, int]]:
+    """Each variant's chromosome as 0, 1, ...; their labels; and the number of each name as typed."""
+    typed, names = pd.factorize(scan["CHROM"])
+    numbers, labels = pd.factorize(np.array([str(canonical(str(name))) for name in names], object))
+    return numbers[typed], list(labels), dict(zip(map(str, names), numbers.tolist(), strict=True))
+
+
+def manhattan(findings: Findings) -> Figure:
+    figure = canvas.panels(1, 10.5, 3.5)
+    (axes,) = figure.axes
+    chromosome, labels, number_of = chromosome_numbers(findings.scan)
+    positions, heights = findings.scan["POS"].to_numpy(), minus_log10(findings.scan["P_MARGINAL"].to_numpy())
+    spans = pd.Series(positions).groupby(chromosome).agg(["min", "max"]).to_numpy()
+    widths = spans[:, 1] - spans[:, 0] + 1
+    gap = widths.sum() * min(_GAP, 0.2 / len(widths))
+    starts = np.cumsum(widths + gap) - widths
+    offsets, length = starts - spans[:, 0], starts[-1] + widths[-1] + gap
+
+    threshold = -np.log10(GENOME_WIDE)
+    scale = _height_axis(axes, max(heights.max(), threshold + 1))
+    x, y = positions + offsets[chromosome], scale(heights)
+    for parity, colour in enumerate((canvas.DARK_GREY, canvas.LIGHT_GREY)):
+        mine = chromosome % 2 == parity
+        canvas.dots(axes, x[mine], y[mine], colour)
+    axes.axhline(threshold, color="0.3", linewidth=0.7, linestyle="--", label="p = 5×10⁻⁸")
+
+    selected = findings.selected.dropna(subset="P_MARGINAL")
+    for in_scan, colour, marker, size, text in (
+        (True, canvas.BLUE, "o", 6.5, "Selected, scan-significant too"),
+        (False, canvas.ORANGE, "D", 5.5, "Selected, not scan-significant"),
+    ):
+        loci = selected[selected["IN_SCAN"] == in_scan]
+        if len(loci):
+            x = loci["POS"].to_numpy() + offsets[[number_of[str(name)] for name in loci["CHROM"]]]
+            y = scale(minus_log10(loci["P_MARGINAL"].to_numpy()))
+            canvas.dots(
+                axes, x, y, colour, size, marker, mew=0.6, mec="white", label=f"{text} ({len(loci):,})"
+            )
+    canvas.legend_above(axes)
+    axes.set(xlim=(0, length), xlabel="Chromosome")
+    _label_chromosomes(axes, (starts + widths / 2) / length, labels, length)
+    return figure
+
+
+def _label_chromosomes(axes: Axes, centres: Array, labels: list[str], length: float) -> None:
+    """Name as many as fit. Plain text is several times cheaper than ticks."""
+    axes.set_xticks([])
+    free_from = -1.0
+    for centre, name in zip(centres.tolist(), labels, strict=True):
+        text = canvas.label(name, 14)
+        half = _LABEL_ROOM * len(text) / 2
+        if centre - half >= free_from:
+            axes.text(
+                centre * length, -0.02, text, ha="center", va="top", transform=axes.get_xaxis_transform()
+            )
+            free_from = centre + half
+
+
+def quantiles(findings: Findings) -> Figure:
+    figure = canvas.panels(1, 3.5, 3.1)
+    (axes,) = figure.axes
+    observed = minus_log10(np.sort(findings.scan["P_MARGINAL"].to_numpy()))
+    expected = minus_log10((np.arange(len(observed)) + 0.5) / len(observed))
+    scale = _height_axis(axes, max(observed[0], expected[0], 1))
+    axes.plot([0, expected[0]], [0, expected[0]], color="0.3", linewidth=0.7)
+    canvas.dots(axes, expected, scale(observed), canvas.DARK_GREY)
+    axes.set(xlabel="Expected −log₁₀ p", title=f"λ = {findings.inflation:.3f}")
+    axes.set_xlim(left=0)
+    return figure
