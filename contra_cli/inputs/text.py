@@ -79,14 +79,14 @@ def _check_size(path: str | Path, rows: limits.Limit) -> None:
     if not is_file(path):  # A pipe can be read only once.
         return
     with opened(path) as file:
-        size, stream = Path(path).stat().st_size, _decompressed(file)
-        if stream is file and size <= 2 * rows.most:
+        stream = _decompressed(file)
+        if stream is file and Path(path).stat().st_size <= 2 * rows.most:
             return
         lines = length = 0
         while block := stream.read(_BLOCK):
             lines, length = lines + block.count(b"\n"), length + len(block)
             rows.check(lines - 1, path)
             if length > _ALWAYS_EXPANDED:
-                limits.EXPANSION.check(length / size, path)
+                limits.EXPANSION.check(length / file.tell(), path)
             if length > (lines + 1) * limits.LINE_LENGTH.most:  # Reading will find and name the line.
                 return
