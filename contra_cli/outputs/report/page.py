@@ -24,7 +24,7 @@ _MOST_FAILURES = 100
 _DPI = 130
 
 _STATUS_MEANINGS = {
-    "lead": "Tested: the lead of its block",
+    "lead": "Lead of its block",
     "pruned": "Represented by its block's lead",
     "maf": "Too rare (--maf)",
     "geno": "Too many missing calls (--geno)",

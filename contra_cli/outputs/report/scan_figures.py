@@ -61,8 +61,8 @@ def manhattan(findings: Findings) -> Figure:
 
     selected = findings.selected.dropna(subset="P_MARGINAL")
     for in_scan, colour, marker, size, text in (
-        (True, canvas.BLUE, "o", 6.5, "Selected, scan-significant too"),
-        (False, canvas.ORANGE, "D", 5.5, "Selected, not scan-significant"),
+        (True, canvas.BLUE, "o", 6.5, "Selected; the scan finds it too"),
+        (False, canvas.ORANGE, "D", 5.5, "Selected; the scan misses it"),
     ):
         loci = selected[selected["IN_SCAN"] == in_scan]
         if len(loci):
