@@ -43,7 +43,9 @@ def add_vectors(_: Any, target: Any, at: Any, source: Any, places: Any) -> Any:
             return builder.load(address, align=1, typ=vector)
 
         destination = pointer(target, args[0], args[1])
-        terms = [load(pointer(source, args[2], builder.extract_value(args[3], k))) for k in range(places.count)]
+        terms = [
+            load(pointer(source, args[2], builder.extract_value(args[3], k))) for k in range(places.count)
+        ]
         terms.append(load(destination))
         while len(terms) > 1:  # Pairwise, so that the additions overlap.
             terms = [*terms[2:], add(terms[0], terms[1])]

@@ -1,0 +1,147 @@
+"""Related pairs by KING-robust, on bit planes with a row for each sample."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from contra_cli.arrays import Array, random_stream
+from contra_cli.genetics.bits import popcount
+from contra_cli.genetics.genotypes import Genotypes
+from contra_cli.jit import kernel
+
+MOST_MARKERS = 16384
+THIRD_DEGREE = 2**-4.5  # KING's lower bound for first cousins
+_SCREEN_WORDS = 32  # Every pair is first compared on this many words of 64 markers.
+_SCREEN_SHARE = 0.55  # of the threshold, which a pair must reach there
+_MOST_RELATIVES = 64  # of one person in one call; more than this is a pedigree, which needs no list
+_TILE = 512
+
+
+def sample_planes(markers: Genotypes) -> Array:
+    """(samples, 2, words): which markers are homozygous, and their codes' high bits.
+
+    Each half of the words holds one half of the genome, so that the halves' estimates differ only
+    by noise, and the middle words hold an even spread of both, for the screen.
+    """
+    n_words = 2 * -(-len(markers) // 128)
+    planes = np.zeros((markers.n_samples, 2, n_words), np.uint64)
+    for half, rows in enumerate(np.array_split(np.arange(len(markers)), 2)):
+        for k in range(n_words // 2):
+            bits = _transpose(markers.read(rows[k :: n_words // 2]))
+            word = n_words // 2 + k if half else n_words // 2 - 1 - k
+            planes[:, :, word] = bits.transpose(2, 1, 0).reshape(-1, 2)[: len(planes)]
+    return planes
+
+
+@kernel
+def _transpose(packed: Array) -> Array:
+    bits = np.zeros((2, 4, packed.shape[1]), np.uint64)
+    for j in range(len(packed)):
+        for lane in range(4):
+            for b in range(packed.shape[1]):
+                code = packed[j, b] >> 2 * lane
+                bits[0, lane, b] |= np.uint64(~(code ^ code >> 1) & 1) << np.uint64(j)
+                bits[1, lane, b] |= np.uint64(code >> 1 & 1) << np.uint64(j)
+    return bits
+
+
+@kernel
+def king(first: Array, a: int, second: Array, b: int) -> float:
+    """The KING-robust kinship of row a of one set of planes and row b of another."""
+    counts = 0  # Four 16-bit counts share a register, so that one horizontal sum serves them all.
+    for w in range(first.shape[2]):
+        homozygous_a, high_a, homozygous_b, high_b = (
+            first[a, 0, w],
+            first[a, 1, w],
+            second[b, 0, w],
+            second[b, 1, w],
+        )
+        only_a, only_b = high_a & ~homozygous_a & homozygous_b, high_b & ~homozygous_b & homozygous_a
+        shared = high_a & ~homozygous_a & high_b & ~homozygous_b
+        opposite = homozygous_a & homozygous_b & (high_a ^ high_b)
+        counts += (
+            popcount(only_a)
+            + (popcount(only_b) << 16)
+            + (popcount(shared) << 32)
+            + (popcount(opposite) << 48)
+        )
+    alone_a, alone_b = counts & 0xFFFF, counts >> 16 & 0xFFFF
+    fewer_heterozygous = min(alone_a, alone_b) + (counts >> 32 & 0xFFFF)
+    return (
+        0.5 - (4 * (counts >> 48) + alone_a + alone_b) / (4 * fewer_heterozygous)
+        if fewer_heterozygous
+        else -1.0
+    )
+
+
+def least_kinship(planes: Array) -> float:
+    """Third degree, or more where the markers are so few that noise would pass for it."""
+    n, _, n_words = planes.shape
+    a, b = random_stream(0, "kinship").integers(n, size=(2, 1000))
+    halves = [np.ascontiguousarray(half) for half in np.split(planes[np.r_[a, b]], 2, axis=2)]
+    gaps = [
+        king(halves[0], k, halves[0], 1000 + k) - king(halves[1], k, halves[1], 1000 + k) for k in range(1000)
+    ]
+    noise = max(1.4826 * float(np.median(np.abs(gaps))) / 2, 0.5 / np.sqrt(64 * n_words))
+    return max(THIRD_DEGREE, NormalDist().inv_cdf(1 - 0.02 / n) * noise)
+
+
+def screen_planes(planes: Array) -> Array:
+    spare = max(0, planes.shape[2] - _SCREEN_WORDS) // 2
+    return np.ascontiguousarray(planes[:, :, spare : planes.shape[2] - spare])
+
+
+def related_pairs(
+    planes: Array, screen: Array, start: int, stop: int, threshold: float
+) -> tuple[Array, Array]:
+    """The pairs of samples in [start, stop) with earlier samples, and their kinship."""
+    partners = np.full((stop - start, _MOST_RELATIVES), -1, np.int32)
+    kinship = np.zeros(partners.shape, np.float32)
+    _search(planes, screen, start, threshold, partners, kinship)
+    row, slot = np.nonzero(partners >= 0)
+    return np.c_[partners[row, slot], start + row], kinship[row, slot]
+
+
+@kernel
+def _search(
+    planes: Array, screen: Array, start: int, threshold: float, partners: Array, kinship: Array
+) -> None:
+    found = np.zeros(len(partners), np.int64)
+    stop = start + len(partners)
+    for tile in range(0, stop, _TILE):
+        for a in range(max(start, tile), stop):
+            row = a - start
+            for b in range(tile, min(tile + _TILE, a)):
+                if king(screen, a, screen, b) > _SCREEN_SHARE * threshold and found[row] < _MOST_RELATIVES:
+                    estimate = king(planes, a, planes, b)
+                    if estimate > threshold:
+                        partners[row, found[row]], kinship[row, found[row]] = b, estimate
+                        found[row] += 1
+
+
+def family_labels(n_samples: int, pairs: Array, kinship: Array, largest: int) -> Array:
+    """Label groups of relatives, joining the closest pairs first, up to `largest` people a group."""
+    labels = np.arange(n_samples)
+    if len(pairs):
+        _join(np.ascontiguousarray(pairs[np.argsort(-kinship, kind="stable")], np.int64), largest, labels)
+    return np.unique(labels, return_inverse=True)[1]
+
+
+@kernel
+def _join(pairs: Array, largest: int, parents: Array) -> None:
+    sizes = np.ones(len(parents), np.int64)
+    for k in range(len(pairs)):
+        a, b = _root(parents, pairs[k, 0]), _root(parents, pairs[k, 1])
+        if a != b and sizes[a] + sizes[b] <= largest:
+            parents[max(a, b)] = min(a, b)
+            sizes[min(a, b)] += sizes[max(a, b)]
+    for person in range(len(parents)):
+        parents[person] = _root(parents, person)
+
+
+@kernel
+def _root(parents: Array, person: int) -> int:
+    while parents[person] != person:
+        parents[person] = parents[parents[person]]
+        person = parents[person]
+    return person

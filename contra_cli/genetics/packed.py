@@ -1,0 +1,167 @@
+"""Genotypes at two bits a call, as in a .bed file: a row a variant, padded with missing calls."""
+
+import numpy as np
+
+from contra_cli.arrays import Array
+from contra_cli.genetics.bits import lowest_bit, popcount
+from contra_cli.jit import kernel
+
+TWO, MISSING, ONE, ZERO = range(4)  # The codes, by copies of the counted allele.
+DOSAGE = np.array([2.0, 0.0, 1.0, 0.0])
+LOW_BITS = np.uint64(0x5555555555555555)
+HIGH_BITS = np.uint64(0xAAAAAAAAAAAAAAAA)
+BIT = np.uint64(1)
+_CODES_OF_BYTE = (np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3).astype(np.uint8).view(np.uint32).ravel()
+
+
+def padded_size(n_samples: int) -> int:
+    return -(-n_samples // 64) * 64
+
+
+def words(packed: Array) -> Array:
+    return packed.view(np.uint64)
+
+
+def pack(codes: Array, padding: int = MISSING) -> Array:
+    """Pack the last axis."""
+    full = np.full((*codes.shape[:-1], padded_size(codes.shape[-1])), padding, np.uint8)
+    full[..., : codes.shape[-1]] = codes
+    quads = full.view("<u4")
+    return (quads | quads >> 6 | quads >> 12 | quads >> 18).astype(np.uint8)
+
+
+def unpack(packed: Array, n_samples: int) -> Array:
+    return _CODES_OF_BYTE.take(packed).view(np.uint8)[..., :n_samples]
+
+
+def sample_bits(mask: Array) -> Array:
+    """A row of words with the low bit set for each sample in the mask."""
+    return words(pack(mask, padding=0))
+
+
+def count_codes(packed: Array, mask: Array) -> Array:
+    """(variants, 4): how many of the masked samples have each code."""
+    counts = np.empty((len(packed), 4), np.int32)
+    _count_codes(words(packed), sample_bits(mask), int(mask.sum()), counts)
+    return counts
+
+
+@kernel
+def _count_codes(rows: Array, mask: Array, n_samples: int, counts: Array) -> None:
+    for j in range(len(rows)):
+        low = high = both = 0
+        for w in range(len(mask)):
+            word = rows[j, w]
+            low += popcount(word & mask[w])
+            high += popcount(word >> BIT & mask[w])
+            both += popcount(word & word >> BIT & mask[w])
+        counts[j, TWO], counts[j, MISSING] = n_samples - low - high + both, low - both
+        counts[j, ONE], counts[j, ZERO] = high - both, both
+
+
+def called(counts: Array) -> Array:
+    return counts.sum(axis=-1) - counts[..., MISSING]
+
+
+def mean_dosage(counts: Array) -> Array:
+    return counts @ DOSAGE / np.maximum(called(counts), 1)
+
+
+def sum_of_squares(counts: Array) -> Array:
+    """About the mean, over the called samples."""
+    return counts @ DOSAGE**2 - called(counts) * mean_dosage(counts) ** 2
+
+
+def centred_levels(means: Array) -> Array:
+    """(variants, 4): each code's dosage less the mean, which a missing call takes."""
+    return (DOSAGE - means[..., None]) * (np.arange(4) != MISSING)
+
+
+@kernel
+def missing_bits(word: int) -> int:
+    return word & ~(word >> BIT) & LOW_BITS
+
+
+def count_missing_by_sample(packed: Array, n_samples: int) -> Array:
+    counts = np.zeros(packed.shape[1] * 4, np.int32)
+    _count_missing(words(packed), counts)
+    return counts[:n_samples]
+
+
+@kernel
+def _count_missing(rows: Array, counts: Array) -> None:
+    for j in range(len(rows)):
+        for w in range(rows.shape[1]):
+            bits = missing_bits(rows[j, w])
+            while bits:
+                counts[32 * w + (lowest_bit(bits) >> 1)] += 1
+                bits &= bits - BIT
+
+
+@kernel
+def swap_alleles(rows: Array, which: Array) -> None:
+    for j in range(len(rows)):
+        if which[j]:
+            for w in range(rows.shape[1]):
+                homozygous = ~(rows[j, w] ^ rows[j, w] >> BIT) & LOW_BITS
+                rows[j, w] ^= homozygous | homozygous << BIT
+
+
+def drop_heterozygotes(packed: Array, variants: Array, haploid: Array) -> None:
+    """Make the haploid samples' heterozygous calls missing, in the given rows."""
+    rows = words(packed)[variants]
+    impossible = rows >> BIT & ~rows & sample_bits(haploid)
+    words(packed)[variants] = rows ^ (impossible | impossible << BIT)
+
+
+def hide_samples(packed: Array, hidden: Array) -> Array:
+    """A copy in which the hidden samples are missing."""
+    bits = sample_bits(hidden)
+    return (words(packed) & ~(bits << BIT) | bits).view(np.uint8)
+
+
+class SampleSubset:
+    """Removes samples from packed rows, by sliding each word's kept calls down in five steps."""
+
+    def __init__(self, mask: Array) -> None:
+        self.n_samples = int(mask.sum())
+        kept = np.pad(mask, (0, padded_size(len(mask)) - len(mask))).reshape(-1, 32)
+        word, place = np.nonzero(kept)
+        distance = np.cumsum(~kept, axis=1)[word, place]
+        self._masks = np.zeros((6, len(kept)), np.uint64)
+        self._masks[5] = sample_bits(mask) * np.uint64(3)
+        for step in range(5):
+            moving = distance >> step & 1 == 1
+            np.bitwise_or.at(
+                self._masks[step], word[moving], np.uint64(3) << (2 * place[moving]).astype(np.uint64)
+            )
+            place = place - (moving << step)
+        self._offsets = 2 * np.r_[0, np.cumsum(kept.sum(axis=1))]
+        self._padding = words(pack(np.zeros(self.n_samples, np.uint8)))
+
+    def __call__(self, packed: Array) -> Array:
+        out = np.empty((len(packed), len(self._padding)), np.uint64)
+        _compress(words(packed), self._masks, self._offsets, self._padding, out)
+        return out.view(np.uint8)
+
+
+@kernel
+def _compress(rows: Array, masks: Array, offsets: Array, padding: Array, out: Array) -> None:
+    slid = np.empty(rows.shape[1], np.uint64)
+    joined = np.empty(out.shape[1] + 2, np.uint64)
+    for j in range(len(rows)):
+        for w in range(len(slid)):
+            word = rows[j, w] & masks[5, w]
+            for step in range(5):
+                moving = word & masks[step, w]
+                word = word ^ moving | moving >> np.uint64(2 << step)
+            slid[w] = word
+        joined[:] = 0
+        pending = np.uint64(0)
+        for w in range(len(slid)):
+            shift, at = np.uint64(offsets[w] & 63), offsets[w] >> 6
+            joined[at] = pending = pending | slid[w] << shift
+            if offsets[w + 1] >> 6 != at:
+                joined[at + 1] = pending = slid[w] >> BIT >> (np.uint64(63) - shift)
+        for w in range(len(padding)):
+            out[j, w] = joined[w] | padding[w]

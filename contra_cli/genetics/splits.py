@@ -1,0 +1,30 @@
+"""Training/test splits that keep families whole and balance the trait."""
+
+import numpy as np
+
+from contra_cli.arrays import Array, random_stream
+
+
+def held_out_samples(y: Array, families: Array, train_fraction: float, seed: int, split: int) -> Array:
+    """The mask of test samples, among those whose trait is known.
+
+    Families are laid round a circle, each stratum of the trait spread evenly, and a split tests an
+    arc of it. Consecutive splits take the next arc, so everyone is tested about equally often,
+    which steadies the result across seeds.
+    """
+    known = ~np.isnan(y)
+    labels, family = np.unique(families[known], return_inverse=True)
+    sizes = np.bincount(family)
+    levels = np.bincount(family, y[known]) / sizes
+    strata = np.searchsorted(np.quantile(levels, [0.25, 0.5, 0.75]), levels)
+    test_fraction = 1 - train_fraction
+    circle, arc = divmod(split, int(1 / test_fraction + 1e-6))
+    rng = random_stream(seed, "split", circle)
+    order = rng.permutation(len(labels))
+    places = np.empty(len(labels))
+    for stratum in range(4):
+        members = order[strata[order] == stratum]
+        places[members] = (np.cumsum(sizes[members]) - rng.random() * sizes[members]) / sizes[members].sum()
+    mask = np.zeros(len(y), bool)
+    mask[known] = ((places >= arc * test_fraction) & (places < (arc + 1) * test_fraction))[family]
+    return mask
