@@ -37,6 +37,11 @@ class Screen:
         return max((self.boundary - needed) / math.sqrt(self.train_fraction), 1.0)
 
     @property
+    def null_tests(self) -> int:
+        """About how many pass the threshold by chance."""
+        return math.ceil(2 * NormalDist().cdf(-self.threshold) * self.n_tests)
+
+    @property
     def anchor_threshold(self) -> float:
         """Signals past this are fitted first, nearly unshrunk, and the rest are scored after them."""
         return self.boundary + float(os.environ.get("AN", 0.3))
@@ -47,11 +52,6 @@ class Screen:
             1 - self.train_fraction
         )
         return special.ndtr(-np.maximum(needed, _FULL_WEIGHT_Z))
-
-
-def weighted_shares(splits: Array, weights: Array) -> Array:
-    """Each test's share of its split's error budget."""
-    return weights / np.bincount(splits, weights)[splits]
 
 
 def harmonic_mean(hypotheses: Array, p: Array, weights: Array, n_hypotheses: int, n_splits: int) -> Array:

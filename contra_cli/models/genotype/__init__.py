@@ -1,0 +1,1 @@
+"""Conditionals, response models and the ordinary scan, on packed genotypes."""

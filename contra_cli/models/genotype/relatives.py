@@ -1,0 +1,67 @@
+"""Allowing for relatives in a test statistic.
+
+The test redraws each person alone, but relatives share both genotypes and residual traits. That
+widens the statistic's null distribution, and ties it to the training score where a family
+straddles the split. Both are quadratic forms of the residuals in the relationship matrix.
+"""
+
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+
+from contra_cli.arrays import Array
+from contra_cli.genetics.genotypes import Genotypes
+from contra_cli.genetics.packed import TWO, ZERO
+from contra_cli.genetics.products import Columns
+from contra_cli.inference.methods import Trial
+from contra_cli.models.genotype.response import VariantModel
+
+
+def moments_from_pairs(train: Array, test: Array, pairs: Array, kinship: Array) -> Array:
+    """Over variants, the variances of the training and test z-scores, and their covariance.
+
+    `train` and `test` are residuals of unit length, zero outside their samples.
+    """
+    a, b = pairs.T
+
+    def form(left: Array, right: Array) -> float:
+        return float(2 * kinship @ (left[a] * right[b] + left[b] * right[a]))
+
+    return np.array([1 + form(train, train), 1 + form(test, test), form(train, test)])
+
+
+def moments_from_markers(train: Array, test: Array, markers: Genotypes, means: Array, scales: Array) -> Array:
+    """The same for several splits, measured on markers, for pedigrees in which distant kin add up.
+
+    Residuals are a row a split, orthogonal to the covariates. `scales` makes a score a z-score.
+    """
+    columns = Columns(np.vstack([train, test]).T)
+    z = np.vstack([columns.centred_sums(markers.read(rows), means[rows]) for rows in markers.chunks()])
+    z_train, z_test = np.split(z * scales[:, None], 2, axis=1)
+    return np.stack([z_train**2, z_test**2, z_train * z_test], axis=2).mean(axis=0)
+
+
+@dataclass(frozen=True)
+class Relatedness:
+    """Maps a statistic to the value that is as extreme among unrelated people."""
+
+    train_variance: float
+    test_variance: float
+    covariance: float
+
+    def __call__(self, trial: Trial, terms: Array, observed: float) -> float:
+        train_variance, test_variance = max(self.train_variance, 1), max(self.test_variance, 1)
+        means = trial.law.expect(terms)
+        departure = observed - means.sum()
+        if self.covariance:
+            model, training = cast(VariantModel, trial.model), trial.training_law
+            predicted = training.expect(training.values)
+            residuals = model.training_residuals()
+            score = residuals @ (training.pick(training.values, training.observed) - predicted)
+            variance = residuals**2 @ (training.expect(training.values**2) - predicted**2)
+            direction = np.sign((terms[TWO] - terms[ZERO]) @ model.residuals(trial.feature))
+            spread = np.sqrt(trial.law.expect((terms - means) ** 2).sum() / max(variance, 1e-12))
+            departure -= self.covariance / train_variance * direction * score * spread
+        remaining = max(test_variance - self.covariance**2 / train_variance, 1)
+        return float(means.sum() + departure / np.sqrt(remaining))
