@@ -121,7 +121,9 @@ def flag_of(setting: Field[Any]) -> str:
 def _checked(setting: Field[Any], value: Any) -> Any:
     rules, flag = setting.metadata, flag_of(setting)
     if isinstance(setting.default, tuple):
-        items = [str(item) for item in (value if isinstance(value, list | tuple) else [value]) if item is not None]
+        items = [
+            str(item) for item in (value if isinstance(value, list | tuple) else [value]) if item is not None
+        ]
         if rules.get("commas"):
             items = [part.strip() for item in items for part in item.split(",") if part.strip()]
         return tuple(items)

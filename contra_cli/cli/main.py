@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import click
 
 from contra_cli import __version__
+from contra_cli.cli import analysis, report, simulate, steps, table
 from contra_cli.errors import InputError
 
 
@@ -34,6 +35,9 @@ def _die_by(number: int) -> NoReturn:
 
 
 class _Program(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
     def invoke(self, ctx: click.Context) -> Any:
         for number in (signal.SIGINT, signal.SIGTERM):
             previous = signal.signal(number, _raise_signalled)
@@ -53,11 +57,28 @@ class _Program(click.Group):
         except MemoryError:
             _fail("Out of memory; give the job more, or use fewer --threads.")
         except _Signalled as stop:
-            click.echo(f"Stopped by {signal.Signals(stop.args[0]).name}; earlier results are whole.", err=True)
+            click.echo(
+                f"Stopped by {signal.Signals(stop.args[0]).name}; earlier results are whole.", err=True
+            )
             _die_by(stop.args[0])
 
 
-@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+_COMMANDS = [
+    *(analysis.run, steps.prune, steps.pca, report.report, simulate.calibrate, simulate.simulate),
+    *(analysis.plan, analysis.task, analysis.finish, table.table),
+]
+
+
+@click.group(
+    cls=_Program,
+    commands=_COMMANDS,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 @click.version_option(__version__, prog_name="contra-gwas")
 def main() -> None:
-    """Find the loci behind a trait, at the false discovery rate that you ask for."""
+    """Find the loci behind a trait, at the false discovery rate that you ask for.
+
+    \b
+    Start with:
+      contra-gwas run --bfile study --fdr 0.05
+    """

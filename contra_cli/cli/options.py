@@ -70,7 +70,9 @@ def _config_value(ctx: click.Context, parameter: click.Parameter, value: object,
     if isinstance(value, list) and not parameter.multiple:
         raise InputError(f"{place} takes one value, not a list.")
     try:
-        return parameter.type_cast_value(ctx, [value] if parameter.multiple and isinstance(value, str) else value)
+        return parameter.type_cast_value(
+            ctx, [value] if parameter.multiple and isinstance(value, str) else value
+        )
     except click.BadParameter as error:
         raise InputError(f"{place}: {error.message}") from None
 
@@ -97,6 +99,8 @@ def settings_options(*names: str, **defaults: Any) -> Callable[[Function], Funct
 def settings_from(options: Mapping[str, Any]) -> Settings:
     """The checked settings among a command's options."""
     ctx = click.get_current_context()
-    typed = {name for name in GENOTYPE_SOURCES if ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE}
+    typed = {
+        name for name in GENOTYPE_SOURCES if ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE
+    }
     overridden = set(GENOTYPE_SOURCES) - typed if typed else set()
     return Settings(**{name: options[name] for name in options.keys() & SETTINGS.keys() - overridden})

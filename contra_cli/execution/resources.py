@@ -29,7 +29,9 @@ def _slurm(name: str) -> list[int]:
 def usable_cores() -> int:
     """The least of the affinity mask, the cgroup quota and SLURM's allocation."""
     affinity = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    version_1 = zip(*(_cgroup_values("cpu", f"cpu.cfs_{part}_us") for part in ("quota", "period")), strict=False)
+    version_1 = zip(
+        *(_cgroup_values("cpu", f"cpu.cfs_{part}_us") for part in ("quota", "period")), strict=False
+    )
     quotas = [*_cgroup_values("", "cpu.max"), *(quota + period for quota, period in version_1)]
     shares = [math.ceil(int(quota) / int(period)) for quota, period in quotas if quota.isdigit()]
     return min([affinity, *shares, *_slurm("SLURM_CPUS_PER_TASK")])

@@ -20,7 +20,9 @@ def significant(values: Array) -> Array:
     with np.errstate(all="ignore"):
         scale = 10.0 ** (DIGITS - 1 - np.floor(np.log10(size)))
         rounded = np.where(size > 0, np.round(values * scale) / scale, values)
-    inexact = np.flatnonzero((size > 0) & ((size < 1e-16) | (size >= 10**DIGITS)))  # `scale` is no exact float
+    inexact = np.flatnonzero(
+        (size > 0) & ((size < 1e-16) | (size >= 10**DIGITS))
+    )  # `scale` is no exact float
     rounded[inexact] = [float(f"{value:.{DIGITS}g}") for value in values[inexact]]
     return rounded
 

@@ -1,0 +1,91 @@
+"""`run`, and the same analysis as array jobs: `plan`, `task` and `finish`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from contra_cli.cli.logs import start_logging
+from contra_cli.cli.options import SETTINGS, GroupedCommand, settings_from, settings_options
+from contra_cli.errors import InputError
+
+ANALYSIS = [name for name in SETTINGS if name != "make_bed"]
+_PER_JOB = ("threads", "memory", "quiet")
+_run_directory = click.argument("directory", type=click.Path(path_type=Path, readable=False))
+
+
+def _fail_if_any(refused: dict[str, str]) -> None:
+    if refused:
+        from contra_cli.pipeline.analysis import describe_refusals
+
+        raise InputError(f"{describe_refusals(refused)} The other traits' results are written.")
+
+
+@click.command(cls=GroupedCommand)
+@settings_options(*ANALYSIS)
+def run(config: str | None, **options: Any) -> None:
+    """Select the loci behind each trait, with FDR control.
+
+    Runs QC, pruning, PCs and a search for relatives, then tests LD blocks. Writes OUT.snps.tsv,
+    OUT.loci.tsv and OUT.report.html. Running the same command again resumes it.
+
+    \b
+    Examples:
+      contra-gwas run --bfile study --fdr 0.05
+      contra-gwas run --bfile study --pheno traits.tsv --covar covariates.tsv --out results/study
+      contra-gwas run --config results/study.config.yaml --fdr 0.1
+    """
+    settings, transcript = settings_from(options), start_logging(options["quiet"])
+    from contra_cli.execution import run
+
+    _fail_if_any(run.run(settings, config, transcript))
+
+
+@click.command(cls=GroupedCommand)
+@settings_options(*(name for name in ANALYSIS if name not in ("scheduler", "threads")))
+def plan(config: str | None, **options: Any) -> None:
+    """Plan a run as array jobs. Takes the options of `run`.
+
+    Prints each stage's name and number of tasks. A stage needs those above it to be complete.
+
+    \b
+    Example:
+      contra-gwas plan --bfile-list chromosomes.txt --pheno traits.tsv --out study
+      contra-gwas task study.work samples 0
+      contra-gwas finish study.work
+    """
+    settings = settings_from(options)
+    start_logging(settings.quiet)
+    from contra_cli.execution import array_jobs
+
+    for name, count in array_jobs.plan(settings, config):
+        click.echo(f"{name}\t{count}")
+
+
+@click.command(cls=GroupedCommand)
+@_run_directory
+@click.argument("stage")
+@click.argument("index", type=click.IntRange(0))
+@click.option(
+    "--of", "jobs", type=click.IntRange(1), metavar="N", help="Run share INDEX of N shares of the stage."
+)
+@settings_options(*_PER_JOB)
+def task(
+    directory: Path, stage: str, index: int, jobs: int | None, config: str | None, **options: Any
+) -> None:
+    """Run task INDEX, counting from 0, of a planned STAGE."""
+    start_logging(options["quiet"])
+    from contra_cli.execution import array_jobs
+
+    array_jobs.run_task(directory, stage, index, jobs, **options)
+
+
+@click.command(cls=GroupedCommand)
+@_run_directory
+@settings_options(*_PER_JOB)
+def finish(directory: Path, config: str | None, **options: Any) -> None:
+    """Write a planned run's results, or name its missing tasks."""
+    transcript = start_logging(options["quiet"])
+    from contra_cli.execution import array_jobs
+
+    _fail_if_any(array_jobs.finish(directory, transcript, **options))

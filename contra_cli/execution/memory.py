@@ -1,0 +1,50 @@
+"""Fitting a run into its memory cap, by running fewer tasks at once.
+
+Chunk sizes never depend on the cap, so results do not either.
+"""
+
+import logging
+
+from contra_cli.errors import InputError
+from contra_cli.execution.resources import usable_cores, usable_memory_mb
+from contra_cli.genetics.genotypes import chunk_rows, row_bytes
+from contra_cli.genetics.kinship import MOST_MARKERS
+from contra_cli.pipeline import traits
+from contra_cli.pipeline.stage import Study
+
+log = logging.getLogger(__name__)
+
+_MB = 2**20
+_LIBRARIES = 450 * _MB
+
+
+def estimate_bytes(study: Study) -> tuple[int, int]:
+    """Upper estimates of what all threads share and of what each adds, before any genotype is read."""
+    settings, cohort = study.settings, study.cohort
+    n, variants = len(cohort.chosen), len(cohort.variants)
+    columns = settings.pcs + len(cohort.covariates.names) + 2
+    chunk = min(chunk_rows(n), variants) * row_bytes(n)
+    shared = _LIBRARIES + 300 * variants + n * (600 + 8 * len(cohort.traits))
+    components = 3 * 8 * n * 12 * (settings.pcs + 20) * bool(settings.pcs)  # The basis of some 12 iterations.
+    if not cohort.traits:
+        return shared + components, 6 * chunk
+    live_traits = min(len(cohort.traits), 2 * traits.group_size(study))
+    planes = 0 if cohort.kinship else n * min(variants, MOST_MARKERS) // 3
+    per_trait = n * (24 * settings.splits + 40 * columns) + 20 * variants
+    shared += columns * (24 * n + 8 * variants) + max(components, planes, live_traits * per_trait)
+    return shared, 4 * chunk + 400 * variants + 16 * n * columns
+
+
+def affordable_threads(study: Study) -> int:
+    settings = study.settings
+    wanted, cap = settings.threads or usable_cores(), settings.memory or usable_memory_mb()
+    shared, each = estimate_bytes(study)
+    possible = (cap * _MB - shared) // each
+    if possible < 1:
+        raise InputError(
+            f"This run needs {-(-(shared + each) // _MB)} MB and may use {cap} MB; raise --memory and the job's limit."
+        )
+    if possible < wanted:
+        needed = -(-(shared + wanted * each) // _MB)
+        log.warning("%d MB allows %d of the %d threads; all would need %d MB.", cap, possible, wanted, needed)
+    return min(wanted, possible)

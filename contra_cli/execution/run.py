@@ -1,0 +1,130 @@
+"""`run`, from settings to files."""
+
+import json
+import logging
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from contra_cli.config import Settings
+from contra_cli.errors import InputError
+from contra_cli.execution.local import TaskRunner, on_threads, run_stages, thread_pool
+from contra_cli.outputs.atomic import check_outputs, output_path, staged_files
+from contra_cli.outputs.names import trait_labels
+from contra_cli.outputs.provenance import describe_versions, is_written_config, write_config
+from contra_cli.outputs.store import RunDirectory
+from contra_cli.outputs.tsv import write_tsv
+from contra_cli.pipeline import analysis, loci, summary
+from contra_cli.pipeline.cohort import input_paths
+from contra_cli.pipeline.selection import TraitResult, select
+from contra_cli.pipeline.stage import Study
+
+log = logging.getLogger(__name__)
+
+_RUN_FILES = ("report.html", "summary.json", "config.yaml", "log")
+
+
+def run_directory(settings: Settings) -> RunDirectory:
+    return RunDirectory(Path(settings.work_dir or output_path(settings.out, "work")))
+
+
+def table_paths(study: Study) -> list[tuple[Path, Path]]:
+    settings, names = study.settings, [trait.name for trait in study.cohort.traits]
+    lone = not settings.pheno and len(names) + len(study.cohort.refused_traits) == 1
+    infixes = [""] if lone else [f"{label}." for label in trait_labels(names)]
+    return [
+        (output_path(settings.out, f"{i}snps.tsv"), output_path(settings.out, f"{i}loci.tsv"))
+        for i in infixes
+    ]
+
+
+def open_study(settings: Settings, config: str | None = None) -> Study:
+    """Read the inputs and check the outputs, writing nothing."""
+    directory, run_files = run_directory(settings), [output_path(settings.out, name) for name in _RUN_FILES]
+    check_outputs(
+        [*run_files, directory.plan_file], [config] if config and not is_written_config(config) else []
+    )
+    log.info(describe_versions())
+    study = Study(settings, analysis.load_analysis(settings), directory)
+    tables = [path for pair in table_paths(study) for path in pair]
+    check_outputs([*run_files, *tables], input_paths(settings, study.cohort))
+    return study
+
+
+@contextmanager
+def _working_in(directory: RunDirectory) -> Iterator[None]:
+    """A new run directory outlives an interruption, to resume from, but not a refusal of the input."""
+    new = not directory.path.exists()
+    directory.create()
+    try:
+        yield
+    except InputError:
+        if new:
+            shutil.rmtree(directory.path, ignore_errors=True)
+        raise
+
+
+def run_analysis_stages(study: Study, runner: TaskRunner = on_threads) -> None:
+    first = loci.blocks.with_ancestors()
+    run_stages(study, first, runner)
+    analysis.refused_traits(study)
+    analysis.warn_if_out_of_reach(study)
+    run_stages(study, [stage for stage in analysis.STAGES if stage not in first], runner)
+
+
+def run(settings: Settings, config: str | None, transcript: Callable[[], str]) -> dict[str, str]:
+    """Run or resume an analysis. Returns the traits that were refused, with the reasons."""
+    study = open_study(settings, config)
+    with _working_in(run_directory(settings)), thread_pool(study):
+        if settings.scheduler:
+            from contra_cli.execution.dask import dask_runner
+
+            with dask_runner(study) as runner:
+                run_analysis_stages(study, runner)
+        else:
+            run_analysis_stages(study)
+        return write_results(study, transcript)
+
+
+def write_results(study: Study, transcript: Callable[[], str]) -> dict[str, str]:
+    """Write every file under a temporary name, and only then replace earlier results."""
+    from contra_cli.outputs.report import write_report
+
+    settings, paths, started = study.settings, table_paths(study), time.perf_counter()
+    refused = analysis.refused_traits(study)
+    numbers = {trait.name: k for k, trait in enumerate(study.cohort.traits) if trait.name not in refused}
+    with staged_files() as stage:
+
+        def write_trait(name: str) -> tuple[dict[str, Any], list[str]]:
+            result, (snps, loci) = select(study, numbers[name]), paths[numbers[name]]
+            write_tsv(result.snps, stage(snps))
+            write_tsv(result.loci, stage(loci))
+            entry = summary.summarise_trait(study, numbers[name]) | {"snps": snps.name, "loci": loci.name}
+            return entry, summary.describe_selection(name, result, settings.fdr)
+
+        def tables(name: str) -> Any:
+            result: TraitResult = select(study, numbers[name])
+            return result.snps, result.loci
+
+        entries, findings = zip(*study.ordered_map(write_trait, numbers), strict=True)
+        overview = summary.summarise_run(study) | {"traits": list(entries), "failed_traits": refused}
+        report, counts, config, log_file = (output_path(settings.out, name) for name in _RUN_FILES)
+        write_report(settings.out, stage(report), overview, tables, settings.fdr)
+        stage(counts).write_text(json.dumps(overview) + "\n")
+        write_config(stage(config), settings)
+        log.info("Tables and report: %.2f s", time.perf_counter() - started)
+        for line in (line for lines in findings for line in lines):
+            log.info("%s", line)
+        for reason in refused.values():
+            log.info("Not analysed: %s", reason)
+        written = (
+            paths[next(iter(numbers.values()))]
+            if len(numbers) == 1
+            else [f"{settings.out}.TRAIT.snps.tsv", "loci.tsv"]
+        )
+        log.info("Results: %s and %s. Report: %s. Log: %s.", *written, report, log_file)
+        stage(log_file).write_text(transcript(), encoding="utf-8")
+    return refused

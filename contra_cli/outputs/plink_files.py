@@ -1,0 +1,48 @@
+"""Files in PLINK 2's formats."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from contra_cli.arrays import Array
+from contra_cli.inputs.samples import Samples
+
+_BED_MAGIC = b"\x6c\x1b\x01"
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(f"{line}\n" for line in lines)
+
+
+def write_columns(path: Path, columns: Iterable[Iterable[object]], header: Iterable[str] = ()) -> None:
+    """Tab-separated and exactly as given, since PLINK reads these back."""
+    rows = ("\t".join(map(str, row)) for row in zip(*columns, strict=True))
+    write_lines(path, [*(["\t".join(header)] if header else []), *rows])
+
+
+def write_eigenvectors(path: Path, samples: Samples, kept: Array, vectors: Array) -> None:
+    header = ["#FID", "IID", *(f"PC{k + 1}" for k in range(vectors.shape[1]))]
+    write_columns(path, [samples.fid[kept], samples.iid[kept], *np.char.mod("%.6g", vectors.T)], header)
+
+
+def write_bed(path: Path, chunks: Iterable[Array], n_samples: int) -> None:
+    with path.open("wb") as file:
+        file.write(_BED_MAGIC)
+        for packed in chunks:
+            rows = packed[:, : -(-n_samples // 4)].copy()
+            rows[:, -1] &= 255 >> 2 * (-n_samples % 4)  # PLINK pads with zeros.
+            file.write(rows.data)
+
+
+def write_bim(path: Path, variants: pd.DataFrame) -> None:
+    write_columns(path, (variants[name].tolist() for name in ("CHROM", "ID", "CM", "POS", "ALT", "REF")))
+
+
+def write_fam(path: Path, samples: Samples, kept: Array) -> None:
+    first = next(iter(samples.phenotypes.values()), None)
+    phenotype = np.where(first.missing(), "-9", first.text()) if first else np.full(len(kept), "-9")
+    columns = (samples.fid, samples.iid, samples.father, samples.mother, samples.sex, phenotype)
+    write_columns(path, (column[kept] for column in columns))

@@ -1,0 +1,60 @@
+"""A whole analysis: its stages in order, and the checks that come before them."""
+
+import logging
+import math
+from dataclasses import replace
+
+from contra_cli.config import Settings
+from contra_cli.errors import InputError
+from contra_cli.inference.fdr import dependence_penalty
+from contra_cli.inference.randomization import REWEIGHTED_DRAWS
+from contra_cli.inputs.fileset import Fileset
+from contra_cli.pipeline import loci, testing, traits
+from contra_cli.pipeline.cohort import Cohort, load_cohort, with_traits
+from contra_cli.pipeline.stage import Study
+
+log = logging.getLogger(__name__)
+
+STAGES = testing.tests.with_ancestors()
+
+
+def load_analysis(settings: Settings, fileset: Fileset | None = None) -> Cohort:
+    """Read and check all that needs no genotypes. A refused trait is set aside while another remains."""
+    cohort = with_traits(settings, load_cohort(settings, fileset))
+    refusals = {
+        trait.name: traits.find_refusal(trait, cohort.covariates, cohort.chosen) for trait in cohort.traits
+    }
+    refused = cohort.refused_traits | {name: reason for name, reason in refusals.items() if reason}
+    usable = [trait for trait in cohort.traits if trait.name not in refused]
+    if not usable:
+        raise InputError(describe_refusals(refused))
+    return replace(cohort, traits=usable, refused_traits=refused)
+
+
+def refused_traits(study: Study) -> dict[str, str]:
+    """With those that sample QC left too small."""
+    late = {trait.name: traits.refusal(study, number) for number, trait in enumerate(study.cohort.traits)}
+    if all(late.values()):
+        raise InputError(
+            describe_refusals({name: f"After --mind, {reason}" for name, reason in late.items()})
+        )
+    return study.cohort.refused_traits | {name: reason for name, reason in late.items() if reason}
+
+
+def describe_refusals(refused: dict[str, str]) -> str:
+    others = f" {len(refused) - 1} more trait(s) were refused too." if len(refused) > 1 else ""
+    return next(iter(refused.values()), "No trait was found; give one with --pheno.") + others
+
+
+def warn_if_out_of_reach(study: Study) -> None:
+    """M draws give no p-value below 1 / (M + 1), which may be too large for a lone selection."""
+    settings, hypotheses = study.settings, loci.loci(study)
+    draws = settings.resamples or (REWEIGHTED_DRAWS if settings.method == "calibrated-hrt" else None)
+    n_tests = min(hypotheses.screen.null_tests, len(hypotheses)) if settings.screen else len(hypotheses)
+    needed = n_tests * dependence_penalty(len(hypotheses), settings.correction) / settings.fdr
+    if draws and draws + 1 < needed:
+        log.warning(
+            "With %d draws and about %d tests, --fdr %g selects either nothing or at least %d loci. "
+            "For a single locus to be reachable, use --resamples %d, or leave the option out.",
+            *(draws, n_tests, settings.fdr, math.ceil(needed / (draws + 1)), math.ceil(needed)),
+        )

@@ -1,0 +1,106 @@
+"""Realised FDR and power on simulated traits, beside the ordinary scan's."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from contra_cli.arrays import Array
+from contra_cli.genetics.ld import SKETCH_SAMPLES, join_sketches, sketch_r2
+from contra_cli.pipeline import loci, qc, scanning
+from contra_cli.pipeline.selection import tested_loci
+from contra_cli.pipeline.stage import Study
+from contra_cli.pipeline.summary import GENOME_WIDE_P
+from contra_cli.simulation.scoring import score_selections
+
+SCAN_THRESHOLDS = np.r_[GENOME_WIDE_P, 10.0 ** np.arange(-12, -3.4, 0.1)]
+_CLUMP_R2, _CLUMP_BASE_PAIRS = 0.01, 10**6
+
+
+def clumped_scan(study: Study, trait: int) -> pd.DataFrame:
+    """The scan's index variants, best first, each given its block's span as ours are."""
+    passed, hypotheses, p = qc.passed(study), loci.loci(study), scanning.scan_of(study, trait)["p"]
+    hits = np.flatnonzero(p < SCAN_THRESHOLDS.max())
+    genotypes, (code, position) = passed.genotypes.take(hits), passed.table[["CODE", "POS"]].to_numpy().T
+    block = hypotheses.block_of[hits]
+    start, end = (
+        np.where(block >= 0, position[edge[block]], position[hits])
+        for edge in (hypotheses.starts, hypotheses.stops - 1)
+    )
+    free, chosen = np.ones(len(hits), bool), []
+    if len(hits):
+        sketch = join_sketches([loci.sketcher(study)(genotypes.read(rows)) for rows in genotypes.chunks()])
+        least_r2, r2 = max(_CLUMP_R2, 16 / min(genotypes.n_samples, SKETCH_SAMPLES)), np.empty(len(hits))
+        for k in np.argsort(p[hits], kind="stable"):
+            if free[k]:
+                chosen.append(k)
+                reach = max(_CLUMP_BASE_PAIRS, 2 * (end[k] - start[k]))
+                near = np.flatnonzero(
+                    (code[hits] == code[hits[k]]) & (np.abs(position[hits] - position[hits[k]]) <= reach)
+                )
+                sketch_r2(sketch, k, near, r2)
+                free[near[r2[: len(near)] > least_r2]] = False
+    chromosome = study.cohort.variants["CHROM"].iloc[passed.rows[hits]].to_numpy()
+    columns = {"#CHROM": chromosome, "POS": position[hits], "START": start, "END": end, "P": p[hits]}
+    return pd.DataFrame(columns).iloc[chosen]
+
+
+def score_trait(study: Study, truth: pd.DataFrame, levels: list[float], trait: int) -> pd.DataFrame:
+    """A row for each FDR level of the test and each threshold of the scan."""
+    name = study.cohort.traits[trait].name
+    causal, tested, scan = (
+        truth[truth["TRAIT"] == name],
+        tested_loci(study, trait),
+        clumped_scan(study, trait),
+    )
+    picks = [(study.settings.method, level, tested[tested["Q"] <= level]) for level in levels]
+    picks += [("scan", threshold, scan[scan["P"] < threshold]) for threshold in SCAN_THRESHOLDS]
+    rows = [
+        {"method": method, "threshold": cut, **score_selections(causal, own)} for method, cut, own in picks
+    ]
+    return pd.DataFrame(rows).assign(trait=name, causal=len(causal))
+
+
+def _mean_and_interval(values: Array, name: str, most: float = np.inf) -> dict[str, float]:
+    """A 95% interval: exact for yes/no outcomes, and Student's otherwise."""
+    n, mean, total = len(values), values.mean(), values.sum()
+    if most == 1 and np.isin(values, (0, 1)).all():
+        low = special.betaincinv(total, n - total + 1, 0.025) if total else 0
+        high = special.betaincinv(total + 1, n - total, 0.975) if total < n else 1
+    else:
+        margin = special.stdtrit(n - 1, 0.975) * values.std(ddof=1) / np.sqrt(n) if n > 1 else np.inf
+        low, high = max(mean - margin, 0), min(mean + margin, most)
+    return {name: mean, f"{name}_LOW": low, f"{name}_HIGH": high}
+
+
+def summarise_scores(scores: pd.DataFrame) -> pd.DataFrame:
+    """Means over traits: for the test, for the scan at 5e-8, and for the scan at the test's realised FDR.
+
+    That last threshold is picked with the truth in hand, which no user of a scan could do.
+    """
+    rows = []
+    for null, own in scores.groupby(scores["causal"] == 0):
+        scan = dict(list(own[own["method"] == "scan"].groupby("threshold")))
+        settings = [
+            (*key, table) for key, table in own[own["method"] != "scan"].groupby(["method", "threshold"])
+        ]
+        for _, level, table in [] if null else list(settings):
+            matched = [cut for cut in scan if scan[cut]["fdp"].mean() <= table["fdp"].mean()]
+            settings += (
+                [(f"scan matched to FDR {level:g}", max(matched), scan[max(matched)])] if matched else []
+            )
+        for method, threshold, table in [*settings, ("scan", GENOME_WIDE_P, scan[GENOME_WIDE_P])]:
+            rows.append(
+                {
+                    "TRAITS": "null" if null else "causal",
+                    "N_TRAITS": len(table),
+                    "CAUSAL": table["causal"].max(),
+                    "METHOD": method,
+                    "THRESHOLD": threshold,
+                    "SELECTED": table["selected"].mean(),
+                    **_mean_and_interval(table["found"].to_numpy(), "FOUND"),
+                    **_mean_and_interval(table["fdp"].to_numpy(), "FDR", 1),
+                    **_mean_and_interval(table["strict_fdp"].to_numpy(), "STRICT_FDR", 1),
+                    "WIDTH_KB": table["width_kb"].mean(),
+                }
+            )
+    return pd.DataFrame(rows)

@@ -1,0 +1,77 @@
+"""The hypotheses: LD blocks, or at `--resolution snp` the single variants that pruning keeps."""
+
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from contra_cli.arrays import Array
+from contra_cli.genetics.blocks import find_blocks
+from contra_cli.genetics.ld import Sketcher, join_sketches
+from contra_cli.inference.splits import Screen
+from contra_cli.outputs.store import Result
+from contra_cli.pipeline import covariates, qc, structure
+from contra_cli.pipeline.stage import Study, derived, stage
+
+log = logging.getLogger(__name__)
+
+
+@derived
+def sketcher(study: Study) -> Sketcher:
+    design = covariates.design(study)
+    return Sketcher(design.basis[1 : 1 + design.n_ancestry].T)
+
+
+def _block_inputs(study: Study) -> tuple[object, ...]:
+    return study.settings.resolution, None if study.settings.pcs else study.cohort.covariates.values
+
+
+@stage("LD blocks", structure.pca, tasks=qc.chromosome_group_count, reads=_block_inputs)
+def blocks(study: Study, group: int) -> Result:
+    if study.settings.resolution == "snp":
+        return {}
+    passed = qc.passed(study)
+    starts, tags = [np.zeros(0, np.int64)], 0
+    for span in passed.chromosomes(qc.chromosome_groups(study)[group]):
+        chunks = passed.genotypes.chunks(span.start, span.stop)
+        sketch = join_sketches([sketcher(study)(passed.genotypes.read(rows)) for rows in chunks])
+        own_starts, own_tags = find_blocks(sketch, passed.table["POS"].to_numpy()[span])
+        starts.append(span.start + own_starts)
+        tags += own_tags
+    return {"starts": np.concatenate(starts), "tags": np.array([tags])}
+
+
+@dataclass(frozen=True)
+class Loci:
+    """Block b is the passed variants from `starts[b]` up to `stops[b]`."""
+
+    starts: Array
+    stops: Array
+    n_variants: int
+    screen: Screen
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    @cached_property
+    def block_of(self) -> Array:
+        """Each passed variant's block, or -1."""
+        variants = np.arange(self.n_variants)
+        block = np.searchsorted(self.starts, variants, "right") - 1
+        return np.where((block >= 0) & (variants < np.r_[self.stops, 0][block]), block, -1)
+
+
+@derived
+def loci(study: Study) -> Loci:
+    n_variants = len(qc.passed(study))
+    if study.settings.resolution == "snp":
+        starts = structure.pruned_in(study)
+        stops, n_tests = starts + 1, len(starts)
+    else:
+        stored = study.gather(blocks)
+        starts = stored["starts"]
+        stops, n_tests = np.r_[starts[1:], n_variants], int(stored["tags"].sum())
+    screen = Screen(max(n_tests, 1), study.settings.train_fraction)
+    log.info("%s loci; the model's threshold is z = %.2f.", f"{len(starts):,}", screen.threshold)
+    return Loci(starts, stops, n_variants, screen)

@@ -1,0 +1,113 @@
+"""Which variants flank a block, and the conditionals fitted on them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from contra_cli.arrays import Array
+from contra_cli.genetics import packed
+from contra_cli.genetics.lanes import to_lanes
+from contra_cli.genetics.products import Columns
+from contra_cli.models.genotype.conditional import GenotypeConditional
+from contra_cli.models.genotype.region import Prediction, Region
+from contra_cli.pipeline import covariates, loci, qc
+from contra_cli.pipeline.stage import Study, derived
+
+_LEAST_REACH, _MOST_REACH = 200, 2000  # variants on each side
+_REACH_BASE_PAIRS = 10**6
+_CHECKING_NEIGHBOURS = 24
+
+
+@derived
+def _places(study: Study) -> Array:
+    """Positions along the whole genome, with chromosomes too far apart to be flanks."""
+    table = qc.passed(study).table
+    return np.unique(table["CODE"].to_numpy(), return_inverse=True)[1] * 2**42 + table["POS"].to_numpy()
+
+
+@derived
+def _pool(study: Study, members_only: bool) -> tuple[Array, Array]:
+    pool = np.flatnonzero((loci.loci(study).block_of >= 0) | (not members_only))
+    return pool, _places(study)[pool]
+
+
+def _around(study: Study, start: int, stop: int, members_only: bool) -> Array:
+    """The variants within reach of those from `start` up to `stop`, on the same chromosome."""
+    pool, places = _pool(study, members_only)
+    left, right = np.searchsorted(pool, [start, stop])
+    first, last = places[left], places[right - 1]
+    begin, near_left, near_right, end = np.searchsorted(
+        places, [first - 2**41, first - _REACH_BASE_PAIRS, last + _REACH_BASE_PAIRS, last + 2**41]
+    )
+    low = max(begin, left - _MOST_REACH, min(near_left, left - _LEAST_REACH))
+    high = min(end, right + _MOST_REACH, max(near_right, right + _LEAST_REACH))
+    return np.concatenate([pool[low:left], pool[right:high]])
+
+
+class Neighbourhoods:
+    """Reads once all that is needed to fit conditionals of `tested` and to check `checked`."""
+
+    def __init__(self, study: Study, tested: Array, checked: Array, others: Array) -> None:
+        self._study = study
+        passed, hypotheses, design = qc.passed(study), loci.loci(study), covariates.design(study)
+        self._flanks = {
+            block: _around(study, hypotheses.starts[block], hypotheses.stops[block], members_only=True)
+            for block in np.unique(hypotheses.block_of[tested])
+        }
+        self._neighbours = {
+            variant: _around(study, variant, variant + 1, members_only=False) for variant in checked
+        }
+        self._variants = np.unique(
+            np.concatenate([tested, checked, others, *self._flanks.values(), *self._neighbours.values()])
+        )
+        self._n_samples = passed.genotypes.n_samples
+        self._everyone = np.ones(self._n_samples, bool)
+        calls = passed.genotypes.read(self._variants)
+        means, loadings = passed.means[self._variants], covariates.loadings(study)[self._variants]
+        self._region = Region(
+            calls, calls, self._n_samples, means, loadings, design.lanes, loci.sketcher(study)(calls)
+        )
+
+    def _rows(self, variants: Array | int) -> Array:
+        return np.searchsorted(self._variants, variants)
+
+    def codes(self, variant: int) -> Array:
+        return packed.unpack(self._region.packed[self._rows(variant)], self._n_samples)
+
+    def on_training_samples(self, train: Array) -> Region:
+        """The region as the paper's recipe fits it, blind to the test samples' genotypes too."""
+        basis = covariates.design(self._study).basis
+        sizes, axes = np.linalg.eigh(basis[:, train] @ basis[:, train].T)
+        basis = (axes[:, sizes > 1e-9] / np.sqrt(sizes[sizes > 1e-9])).T @ basis
+        calls = packed.hide_samples(self._region.packed, ~train)
+        means = packed.mean_dosage(packed.count_codes(calls, train))
+        return replace(
+            self._region,
+            fitted_on=calls,
+            n_fitted=int(train.sum()),
+            means=means,
+            loadings=Columns(basis.T).centred_sums(calls, means),
+            basis=to_lanes(basis).reshape(len(basis), -1),
+            sketch=loci.sketcher(self._study)(calls),
+        )
+
+    def conditional(
+        self, variant: int, training: tuple[Region, Array] | None = None
+    ) -> tuple[GenotypeConditional, float]:
+        """The variant's conditional, and the share of its variance that flanks and covariates predict."""
+        region, fitted_on = training or (self._region, self._everyone)
+        passed, row = qc.passed(self._study), int(self._rows(variant))
+        prediction = region.predict(row, self._rows(self._flanks[loci.loci(self._study).block_of[variant]]))
+        index = region.index(row, prediction, self._n_samples)
+        groups = passed.genotypes.sex * passed.genotypes.male_haploid[variant]
+        conditional = GenotypeConditional.fit(
+            self.codes(variant), index, groups, fitted_on, passed.means[variant]
+        )
+        by_covariates = (region.loadings[row] ** 2).sum() / packed.sum_of_squares(passed.counts[variant])
+        return conditional, float(min(by_covariates + (1 - by_covariates) * prediction.r2, 1))
+
+    def predict_from_all(self, variant: int) -> Prediction:
+        """From neighbours inside the block too, which are named as passed variants."""
+        row, candidates = int(self._rows(variant)), self._rows(self._neighbours[variant])
+        prediction = self._region.predict(row, candidates, _CHECKING_NEIGHBOURS)
+        return replace(prediction, neighbours=self._variants[prediction.neighbours])
