@@ -90,6 +90,15 @@ def test_figures_are_exported_the_same_each_time(saved_run, tmp_path, kind, star
     assert exports[0] == exports[1]
 
 
+def test_significant_artefacts_are_explained(saved_run, tmp_path):
+    prefix = saved_run(q_values=[], scan_p=[])
+    with (tmp_path / "run.t.snps.tsv").open("a") as snps:
+        snps.write("22\t50000000\trs_bad\t1e-20\tNA\tld_contradicted\n")
+    words = redraw(prefix)
+    assert "1 SNP that the scan finds significant was set aside" in words
+    assert "its LD neighbours contradict it 1" in words
+
+
 def test_inflation(saved_run):
     snps, loci = SavedRun(saved_run()).tables("asthma")
     statistics = 1.3 * chi2.ppf(np.linspace(0, 1, len(snps) + 2)[1:-1], 1)

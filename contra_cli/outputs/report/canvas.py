@@ -64,7 +64,7 @@ def panels(count: int, width: float, height: float, columns: int = 3) -> Figure:
             )
         )
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=3))
         axes.xaxis.set_label_coords(0.5, -0.27 / (height - _BOTTOM - _TOP))
         axes.yaxis.set_label_coords(-0.42 / (width - _LEFT - _RIGHT), 0.5)
     return figure
@@ -91,7 +91,7 @@ def dots(
 
 
 def legend_above(axes: Axes) -> None:
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0, handletextpad=0.4)
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0, handletextpad=0.4)
 
 
 def label(text: object, most: int = 24) -> str:

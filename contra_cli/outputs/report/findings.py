@@ -14,6 +14,7 @@ SMALLEST_P = 1e-300
 # A conditional is called poor when its residual variance is off by more than this factor.
 FIT_TOLERANCE = 1.2
 HIGH_FLANK_R2 = 0.9
+ARTEFACTS = ["ld_contradicted", "ld_unconfirmed", "differential_missingness", "hwe_ancestry"]
 
 SNP_COLUMNS = ["CHROM", "POS", "P_MARGINAL", "LOCUS", "STATUS"]
 LOCUS_COLUMNS = [
@@ -42,7 +43,7 @@ def _plain(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
 @dataclass(frozen=True)
 class Findings:
     scan: pd.DataFrame
-    """The variants that have a scan p-value, in genome order."""
+    """The variants that have a scan p-value, in genome order. SUSPECT marks significant artefacts."""
     loci: pd.DataFrame
     """Tested loci, best first, with SELECTED, and IN_SCAN if one of their SNPs is genome-wide significant."""
     statuses: dict[str, int]
@@ -50,7 +51,8 @@ class Findings:
     @classmethod
     def of(cls, snps: pd.DataFrame, loci: pd.DataFrame, fdr: float) -> "Findings":
         snps = _plain(snps, SNP_COLUMNS)
-        scan = snps.loc[snps["P_MARGINAL"].notna(), ["CHROM", "POS", "P_MARGINAL", "LOCUS"]]
+        snps["SUSPECT"] = snps["STATUS"].isin(ARTEFACTS) & (snps["P_MARGINAL"] < GENOME_WIDE)
+        scan = snps.loc[snps["P_MARGINAL"].notna(), ["CHROM", "POS", "P_MARGINAL", "LOCUS", "SUSPECT"]]
         loci = _plain(loci, LOCUS_COLUMNS).sort_values("Q", kind="stable")
         loci["SELECTED"] = loci["Q"] <= fdr
         loci["IN_SCAN"] = loci["LOCUS"].isin(scan["LOCUS"][scan["P_MARGINAL"] < GENOME_WIDE])
@@ -85,6 +87,7 @@ class Findings:
             "in_scan": in_scan,
             "beyond_scan": len(selected) - in_scan,
             "scan_only": significant - in_scan,
+            "suspect": int(self.scan["SUSPECT"].sum()),
             "poor_fit": int(selected["POOR_FIT"].sum()),
             "well_predicted": int((self.loci["FLANK_R2"] > HIGH_FLANK_R2).sum()),
             "best_q": self.loci["Q"].min(),

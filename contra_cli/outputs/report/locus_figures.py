@@ -51,8 +51,9 @@ def conditional_fit(findings: Findings) -> Figure:
     axes.axhspan(1 / FIT_TOLERANCE, FIT_TOLERANCE, color="#eef3ee", linewidth=0)
     axes.axhline(1, color="0.3", linewidth=0.7)
     canvas.dots(axes, x[~selected], y[~selected], canvas.DARK_GREY, label="Other tested")
-    canvas.dots(axes, x[selected], y[selected], "black", 4.5, label="Selected")
-    canvas.legend_above(axes)
+    if selected.any():
+        canvas.dots(axes, x[selected], y[selected], "black", 4.5, label="Selected")
+        canvas.legend_above(axes)
     axes.set(
         xlim=(min(-0.02, x.min(initial=0) - 0.02), 1.02),
         ylim=(y.min(initial=0.75) - 0.05, y.max(initial=1.25) + 0.05),

@@ -35,6 +35,8 @@ _STATUS_MEANINGS = {
     "multiallelic": "Multi-allelic",
     "excluded": "Left out by --extract, --exclude or --chr",
     "conditioned": "Used as a covariate (--condition-list)",
+    "collinear": "Determined by the covariates",
+    "ld_unconfirmed": "Suspected artefact: its LD neighbours do not confirm it",
     "ld_contradicted": "Suspected artefact: its LD neighbours contradict it",
     "differential_missingness": "Suspected artefact: missing calls follow the trait",
     "hwe_ancestry": "Suspected artefact: out of equilibrium given ancestry",

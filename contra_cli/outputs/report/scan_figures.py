@@ -27,7 +27,7 @@ def _height_axis(axes: Axes, tallest: float) -> Callable[[Array], Array]:
     if tallest <= 2 * _LINEAR_UP_TO:
         axes.set(ylim=(0, 1.07 * tallest), ylabel=canvas.SCAN_LABEL)
         return np.asarray
-    ticks = np.array([tick for tick in (0, 5, 10, 15, 30, 100, 300) if tick <= tallest])
+    ticks = np.array([0, 5, 10, 15, *(tick for tick in (30, 100) if tick < 0.7 * tallest), int(tallest)])
     axes.set_yticks(_squeezed(ticks), list(map(str, ticks)))
     axes.set(ylim=(0, 1.07 * _squeezed(np.array(tallest))), ylabel=f"{canvas.SCAN_LABEL} (squeezed above 15)")
     return _squeezed
@@ -58,6 +58,9 @@ def manhattan(findings: Findings) -> Figure:
         mine = chromosome % 2 == parity
         canvas.dots(axes, x[mine], y[mine], colour)
     axes.axhline(threshold, color="0.3", linewidth=0.7, linestyle="--", label="p = 5×10⁻⁸")
+    suspect = findings.scan["SUSPECT"].to_numpy(bool)
+    if suspect.any():
+        canvas.dots(axes, x[suspect], y[suspect], "black", 5, "x", mew=1, label="Suspected artefact")
 
     selected = findings.selected.dropna(subset="P_MARGINAL")
     for in_scan, colour, marker, size, text in (
