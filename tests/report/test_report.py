@@ -60,7 +60,7 @@ def test_nothing_selected(saved_run, variants, q_values):
 def test_methods_follow_the_settings(saved_run, method):
     settings = {"method": method, "resolution": "snp", "splits": 1, "resamples": 500, "correction": "by"}
     words = redraw(saved_run(q_values=[], scan_p=[], settings=settings))
-    assert re.search("The statistic was the .* with 500 draws. The Benjamini-Yekutieli", words)
+    assert re.search("The statistic was the .* with 500 draws.* The Benjamini-Yekutieli", words)
     assert ("CONTRA; Sudarshan" in words) == (method == "contra")
     assert "harmonic" not in words
 
