@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from contra_cli.cli.logs import start_logging
 from contra_cli.cli.options import GroupedCommand, settings_from, settings_options
 from contra_cli.execution.resources import usable_cores
 from contra_cli.pipeline.tabular import TRAIN_FRACTION
@@ -63,6 +64,7 @@ def table(
     """
     settings = settings_from(options)
     settings = replace(settings, threads=settings.threads or usable_cores())
+    start_logging(settings.quiet)
 
     from contra_cli.pipeline.tabular.table_file import select_from_file
 

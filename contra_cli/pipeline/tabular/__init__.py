@@ -2,4 +2,12 @@
 
 # Here, so that `--help` can show them without importing scikit-learn.
 TRAIN_FRACTION = 0.5
-EXPERIMENT_NAMES = ("fcauc", "calibration", "misspecification", "sample-size", "celiac")
+EXPERIMENT_NAMES = (
+    "fcauc",
+    "default-conditional",
+    "calibration",
+    "misspecification",
+    "sample-size",
+    "celiac",
+)
+RUNS_PER_STUDY = 20

@@ -10,6 +10,7 @@ from contra_cli.models.tabular.dataset import Features, Response
 from contra_cli.models.tabular.forest import ForestModel
 from contra_cli.models.tabular.gaussian import GaussianConditional
 from contra_cli.models.tabular.histogram import HistogramConditional
+from contra_cli.models.tabular.residual import ResidualConditional
 from contra_cli.pipeline.tabular.features import (
     ConditionalFactory,
     feature_p_values,
@@ -33,10 +34,11 @@ class Experiment:
     # Test only this many null features a run. P-values of different runs are independent, as the
     # Kolmogorov-Smirnov test assumes, and those of one run are not.
     sampled_nulls: int | None = None
+    variant: str = ""  # Tells it from the paper's experiment on the same data set.
 
     @property
     def name(self) -> str:
-        return f"{self.dataset}.{self.n_samples}x{self.n_features}"
+        return f"{self.dataset}{self.variant}.{self.n_samples}x{self.n_features}"
 
     def shrunk(self, factor: int) -> "Experiment":
         return replace(self, n_samples=self.n_samples // factor)
@@ -45,6 +47,7 @@ class Experiment:
 _MISSPECIFIED = Experiment("mixture", 2000, 104, 200, GaussianConditional, sampled_nulls=5)
 EXPERIMENTS = {
     "fcauc": [Experiment(dataset) for dataset in ("orng", "orng-c", "xor", "xor-c")],
+    "default-conditional": [Experiment("orng-c", conditional=ResidualConditional, variant="-default")],
     "calibration": [Experiment("orng-c", n_features=104, sampled_nulls=5)],
     "misspecification": [_MISSPECIFIED, replace(_MISSPECIFIED, dataset="mixture-centred")],
     "sample-size": [Experiment("orng", n_samples) for n_samples in (250, 500, 1000, 2000, 4000)],

@@ -1,5 +1,6 @@
 """Runs the paper's experiments, and writes their tables and figures."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +13,7 @@ from contra_cli import __version__
 from contra_cli.outputs.atomic import output_path, staged_files
 from contra_cli.outputs.paper_figures import draw_null_quantiles, draw_sample_sizes
 from contra_cli.outputs.tsv import write_tsv
+from contra_cli.pipeline.tabular import RUNS_PER_STUDY, celiac
 from contra_cli.pipeline.tabular.experiments import EXPERIMENTS, PAPER_METHODS, TAILS, run_experiment
 from contra_cli.pipeline.tabular.runs import saved_runs
 from contra_cli.pipeline.tabular.scores import null_scores, selection_scores
@@ -27,37 +29,49 @@ class Reproduction:
     quick: bool
     seed: int
     threads: int
+    run_gwas: celiac.RunGwas  # It schedules work, so it lives above this layer.
 
     def run(self, name: str) -> pd.DataFrame:
         """Write `OUT.NAME.tsv`, `OUT.NAME.runs.tsv` and any figure, and return the first."""
-        with threadpool_limits(1):
-            runs = self._synthetic_runs(name)
-        tests_all_features = name in ("fcauc", "sample-size")
-        summary = _summarise(runs, selection_scores if tests_all_features else null_scores)
+        draw: Callable[[Path], None] | None = None
+        runs = self._celiac_runs() if name == "celiac" else self._synthetic_runs(name)
+        if name == "celiac":
+            summary = celiac.summarise_studies(runs)
+        elif EXPERIMENTS[name][0].sampled_nulls:
+            summary = _summarise(runs, null_scores)
+            tables = {str(data): rows[list(PAPER_METHODS)] for data, rows in runs.groupby("DATA")}
+            draw = partial(draw_null_quantiles, tables)
+        else:
+            summary = _summarise(runs, selection_scores)
+            if name == "sample-size":
+                draw = partial(draw_sample_sizes, summary[summary["TAIL"] == "draws"])
         with staged_files() as stage:
             write_tsv(summary, stage(output_path(self.out, f"{name}.tsv")))
             write_tsv(runs, stage(output_path(self.out, f"{name}.runs.tsv")))
-            figure = output_path(self.out, f"{name}.png")
-            if name == "sample-size":
-                draw_sample_sizes(summary[summary["TAIL"] == "draws"], stage(figure))
-            elif not tests_all_features:
-                tables = {str(data): rows[list(PAPER_METHODS)] for data, rows in runs.groupby("DATA")}
-                draw_null_quantiles(tables, stage(figure))
+            if draw:
+                draw(stage(output_path(self.out, f"{name}.png")))
         return summary
 
-    def _saved(self, name: str, run: Callable[[int], pd.DataFrame], threads: int) -> pd.DataFrame:
-        # Another version's runs may not be this one's.
-        return saved_runs(self.work_dir / __version__, name, run, self.runs, self.seed, threads)
+    @property
+    def _saved(self) -> Path:
+        return self.work_dir / __version__  # Another version's runs may differ.
+
+    def _celiac_runs(self) -> pd.DataFrame:
+        design = celiac.QUICK_STUDY if self.quick else celiac.STUDY
+        run = partial(celiac.run_study, self.run_gwas, design, self.threads)
+        name = f"celiac.{design.samples}x{design.snps}"
+        return saved_runs(self._saved, name, run, math.ceil(self.runs / RUNS_PER_STUDY), self.seed)
 
     def _synthetic_runs(self, name: str) -> pd.DataFrame:
-        runs = {}
+        tables = {}
         for full_size in EXPERIMENTS[name]:
             experiment = full_size.shrunk(_QUICK_SHRINK) if self.quick else full_size
             run = partial(run_experiment, experiment)
-            runs[experiment.dataset, experiment.n_samples] = self._saved(experiment.name, run, self.threads)
-        return (
-            pd.concat(runs, names=["DATA", "SAMPLES"]).reset_index(["DATA", "SAMPLES"]).reset_index(drop=True)
-        )
+            with threadpool_limits(1):
+                runs = saved_runs(self._saved, experiment.name, run, self.runs, self.seed, self.threads)
+            tables[experiment.dataset, experiment.n_samples] = runs
+        keys = ["DATA", "SAMPLES"]
+        return pd.concat(tables, names=keys).reset_index(keys).reset_index(drop=True)
 
 
 def _summarise(runs: pd.DataFrame, score: Callable[[pd.DataFrame, str], dict[str, float]]) -> pd.DataFrame:
