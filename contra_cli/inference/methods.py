@@ -49,7 +49,7 @@ class Trial:
 
 def contrarian_mixture(trial: Trial) -> Array:
     """The loss of an even mixture of the model and a twin that was trained on a redrawn feature."""
-    null_model = trial.model.refit(trial.feature, trial.training_law.draw(trial.rng))
+    null_model = trial.model.refit(trial.feature, trial.conditional.draw(trial.train, trial.rng))
     null_losses = null_model.losses(trial.feature, trial.law.values)
     gap = np.abs(trial.losses - null_losses)
     return np.minimum(trial.losses, null_losses) - np.log(0.5 + 0.5 * np.exp(-gap))

@@ -55,6 +55,10 @@ class Conditional(Protocol):
     def law(self, samples: Array) -> Law:
         """The law for these sample indices."""
 
+    def draw(self, samples: Array, rng: np.random.Generator) -> Array:
+        """A redrawn value for each sample."""
+        return self.law(samples).draw(rng)
+
     def bootstrap_ratios(self, samples: Array, rng: np.random.Generator) -> Array:
         """(B, K, n): each bootstrap refit's likelihood of `law(samples).values`, over this fit's."""
 

@@ -7,7 +7,7 @@ import pytest
 from scipy.special import expit
 
 from contra_cli.inference.methods import METHODS, Trial, contrarian_mixture
-from contra_cli.inference.protocols import Law, draw_rows
+from contra_cli.inference.protocols import Conditional, Law, draw_rows
 from contra_cli.inference.randomization import p_value
 
 N = 400
@@ -15,7 +15,7 @@ TRAIN, TEST = np.arange(N // 2), np.arange(N // 2, N)
 
 
 @dataclass
-class KnownConditional:
+class KnownConditional(Conditional):
     probabilities: np.ndarray
     column: np.ndarray
     doubt: float = 0.0

@@ -24,7 +24,7 @@ class GenotypeConditional:
     bins: Array  # Missing calls have the last bin, where they stay missing.
     counts: Array  # (groups, bins, 4), of the samples that it was fitted on
     table: Array  # (4, groups × bins + 1)
-    mean: float
+    values: Array  # the dosage of each code, with the mean for a missing call
 
     @classmethod
     def fit(
@@ -35,11 +35,13 @@ class GenotypeConditional:
         low = float(index.min())
         scale = (_BINS - 0.5) / max(float(index.max()) - low, 1e-3)
         bins = _assign_bins(codes, index, low, scale, groups, fitted_on, counts)
-        return cls(codes, bins, counts, _probability_table(counts), mean)
+        return cls(codes, bins, counts, _probability_table(counts), np.where(np.arange(4) == MISSING, mean, DOSAGE))
 
     def law(self, samples: Array) -> Law:
-        values = np.where(np.arange(4) == MISSING, self.mean, DOSAGE)[:, None]
-        return Law(values, self.table.take(self.bins.take(samples), axis=1), self.codes.take(samples))
+        return Law(self.values[:, None], *_look_up(self.table, self.bins, self.codes, samples))
+
+    def draw(self, samples: Array, rng: np.random.Generator) -> Array:
+        return _draw(self.table, self.bins, self.values, samples, rng.random(len(samples), np.float32))
 
     def bootstrap_ratios(self, samples: Array, rng: np.random.Generator) -> Array:
         tables = np.stack(
@@ -55,10 +57,30 @@ class GenotypeConditional:
 
 
 @kernel
+def _look_up(table: Array, bins: Array, codes: Array, samples: Array) -> tuple[Array, Array]:
+    probabilities, observed = np.empty((4, len(samples))), np.empty(len(samples), np.int64)
+    for i in range(len(samples)):
+        observed[i] = codes[samples[i]]
+        for code in range(4):
+            probabilities[code, i] = table[code, bins[samples[i]]]
+    return probabilities, observed
+
+
+@kernel
+def _draw(table: Array, bins: Array, values: Array, samples: Array, uniforms: Array) -> Array:
+    drawn = np.empty(len(samples), np.float32)
+    for i in range(len(samples)):
+        at, left = bins[samples[i]], uniforms[i]
+        first, second = table[0, at], table[0, at] + table[1, at]
+        drawn[i] = values[np.uint8(left >= first) + np.uint8(left >= second) + np.uint8(left >= second + table[2, at])]
+    return drawn
+
+
+@kernel
 def _assign_bins(
     codes: Array, index: Array, low: float, scale: float, groups: Array, fitted_on: Array, counts: Array
 ) -> Array:
-    bins = np.empty(len(codes), np.int64)
+    bins = np.empty(len(codes), np.uint16)
     for i in range(len(codes)):
         step = int((index[i] - low) * scale)
         bins[i] = len(counts) * _BINS if codes[i] == MISSING else groups[i] * _BINS + step

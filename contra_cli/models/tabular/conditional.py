@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 
 from contra_cli.arrays import Array
-from contra_cli.inference.protocols import Law
+from contra_cli.inference.protocols import Conditional, Law
 from contra_cli.models.tabular.dataset import Features
 
 BOOTSTRAPS = 100
 FRESH_DRAWS = 63
 
 
-class TableConditional(ABC):
+class TableConditional(Conditional, ABC):
     """One feature given the others."""
 
     def __init__(self, features: Features, feature: int, train: Array, seed: int) -> None:
