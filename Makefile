@@ -1,0 +1,33 @@
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: example test lint validate bench
+
+example: $(VENV)/.installed
+	$(BIN)/contra-gwas run --bfile example_data/celiac --fdr 0.05 --out results/celiac
+
+test: $(VENV)/.development
+	$(BIN)/pytest
+
+lint: $(VENV)/.development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# REAL_DATA names a folder with the two public genotype sets; see docs/validation.md.
+validate: $(VENV)/.development
+	$(BIN)/python benchmarks/validate.py $(if $(REAL_DATA),--real-data "$(REAL_DATA)")
+
+bench: $(VENV)/.development
+	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/shapes.py
+
+$(VENV)/.installed: pyproject.toml
+	python3 -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.development: $(VENV)/.installed
+	$(BIN)/pip install --quiet --editable '.[dev,dask]'
+	touch $@

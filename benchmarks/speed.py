@@ -1,0 +1,101 @@
+"""Times whole commands beside PLINK, on a simulated cohort of 11,900 people and 300,000 variants."""
+
+import argparse
+import platform
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+from sys import executable
+
+from timing import PROGRAM, Timing, heading, ours, row, timed
+
+from contra_cli.outputs.provenance import describe_versions
+
+EXAMPLE = Path(__file__).parent.parent / "example_data" / "celiac"
+PAPER_RECIPE = [
+    "--resolution",
+    "snp",
+    "--splits",
+    1,
+    "--train-fraction",
+    0.7,
+    "--resamples",
+    500,
+    "--no-screen",
+]
+
+
+def plink_pipeline(cohort: Path, out: Path) -> dict[str, Timing]:
+    """Prune, PCs, scan and clump, each with its fastest sensible settings."""
+    common = ["--bfile", cohort, "--maf", 0.01, "--threads", 2, "--memory", 8000, "--out", out]
+    scan = ["--covar", f"{out}.eigenvec", "--glm", "hide-covar", "cc-residualize", "firth-fallback"]
+    clump = ["--clump", f"{out}.PHENO1.glm.logistic.hybrid", "--clump-snp-field", "ID", "--clump-p1", 5e-8]
+    return {
+        "prune": timed("plink2", *common, "--indep-pairwise", "500kb", 0.2),
+        "pca": timed("plink2", *common, "--extract", f"{out}.prune.in", "--pca", 10, "approx"),
+        "scan": timed("plink2", *common, *scan, OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1"),
+        "clump": timed("plink1.9", *common, *clump, "--clump-r2", 0.01, "--clump-kb", 1000),
+    }
+
+
+def compare(work: str, timing: Timing, peer: str = "", peer_seconds: float | None = None) -> None:
+    ratio = [peer_seconds, peer_seconds / timing.seconds] if peer_seconds else ["", ""]
+    row(work, timing.seconds, timing.peak_mb, peer, *ratio)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--cohort", type=Path, help="the prefix of a cohort with traits T1 to T20 in PREFIX.pheno"
+    )
+    cohort = parser.parse_args().cohort
+    print(platform.platform(), describe_versions(), timed("plink2", "--version").log, sep="\n")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, plink = Path(scratch), Path(scratch) / "plink"
+        if not cohort:
+            cohort = folder / "cohort"
+            timed(PROGRAM, "simulate", "--snps", 300_000, "--traits", 20, "--causal", 100, "--out", cohort)
+        peer, run = plink_pipeline(cohort, plink), ["run", "--bfile", cohort]
+        first, whole = (ours(folder, *run, NUMBA_CACHE_DIR=str(folder / "kernels")) for _ in range(2))
+        ours(folder, "run", "--bfile", EXAMPLE)
+
+        heading("Work", "Seconds", "Peak MB", "Peer", "Its seconds", "Times faster")
+        compare("`run`", whole, "PLINK: prune, PCs, scan, clump", sum(step.seconds for step in peer.values()))
+        (folder / "none.kin0").write_text("#IID1\tIID2\tKINSHIP\n")
+        supplied = ["--pcs", 0, "--covar", f"{plink}.eigenvec", "--kinship", folder / "none.kin0"]
+        compare(
+            "`run`, PCs and kinship supplied", ours(folder, *run, *supplied), "`--glm`", peer["scan"].seconds
+        )
+        compare(
+            "`prune`",
+            ours(folder, "prune", *run[1:], "--maf", 0.01),
+            "`--indep-pairwise`",
+            peer["prune"].seconds,
+        )
+        compare(
+            "`pca`, with its QC and pruning",
+            ours(folder, "pca", *run[1:]),
+            "`--pca approx`",
+            peer["pca"].seconds,
+        )
+        compare(
+            "`run`, 20 traits", ours(folder, *run, "--pheno", f"{cohort}.pheno", "--pheno-name", "T1-T20")
+        )
+        compare("`run`, 1 thread", ours(folder, *run, threads=1))
+        compare("`run`, first after installing", first)
+        compare("The example", ours(folder, "run", "--bfile", EXAMPLE))
+        compare("`--help`", timed(PROGRAM, "--help"))
+
+        celiac = folder / "celiac"
+        timed(PROGRAM, "simulate", "--snps", 1759, "--spacing", 10**6, "--causal", 20, "--out", celiac)
+        recipe = ours(folder, "run", "--bfile", celiac, *PAPER_RECIPE, threads=1)
+        rival = find_spec("hidimstat") and timed(executable, Path(__file__).with_name("d0crt.py"), celiac)
+        compare("The paper's recipe, 1 thread", recipe, "hidimstat's D0CRT", rival.seconds if rival else None)
+
+        heading("Stage", "Seconds")
+        for name, seconds in whole.stages().items():
+            row(name, f"{seconds:.2f}")
+
+
+if __name__ == "__main__":
+    main()

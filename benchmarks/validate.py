@@ -1,0 +1,132 @@
+"""Realised FDR and power on hard cohorts, with default settings. Exits 1 if the FDR is exceeded."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from cohorts import FDR_COHORTS, POWER_COHORTS, Request
+
+from contra_cli.config import Settings
+from contra_cli.execution.run import open_study, run_directory
+from contra_cli.execution.simulate import score_traits
+from contra_cli.pipeline.calibration import summarise_scores
+from contra_cli.pipeline.selection import tested_loci
+from contra_cli.pipeline.stage import Study
+from contra_cli.simulation.traits import TraitDesign
+
+LEVELS = [0.1, 0.05]
+REPORTING_SEED = 2027
+NEIGHBOURHOOD = 2_000_000
+
+
+def describe_strongest(study: Study, truth: pd.DataFrame) -> pd.DataFrame:
+    """For each trait's strongest variant: its locus's P, and the false selections near it."""
+    rows = []
+    for number, trait in enumerate(study.cohort.traits):
+        if len(causal := truth[truth["TRAIT"] == trait.name]):
+            major, loci = causal.loc[causal["LOG_ODDS_PER_SD"].abs().idxmax()], tested_loci(study, number)
+            near = loci[
+                (loci["#CHROM"] == major["CHROM"]) & ((loci["POS"] - major["POS"]).abs() < NEIGHBOURHOOD)
+            ]
+            positions = causal.loc[causal["CHROM"] == major["CHROM"], "POS"].to_numpy()[:, None]
+            empty = ~((near["START"].to_numpy() <= positions) & (positions <= near["END"].to_numpy())).any(
+                axis=0
+            )
+            own = near[(near["START"] <= major["POS"]) & (major["POS"] <= near["END"])]
+            leaks = (empty & (near["Q"] <= LEVELS[0])).sum()
+            rows.append({"trait": trait.name, "major_p": min(own["P"], default=1), "leaks": leaks})
+    return pd.DataFrame(rows, columns=["trait", "major_p", "leaks"])
+
+
+def analyse(genotypes: Path, traits: Path, scratch: Path, threads: int | None) -> pd.DataFrame:
+    settings = Settings(
+        bfile=str(genotypes), pheno=f"{traits}.pheno", out=str(scratch / "run"), threads=threads
+    )
+    study, truth = open_study(settings), pd.read_csv(f"{traits}.truth.tsv", sep="\t", dtype={"CHROM": str})
+    run_directory(settings).create()
+    return score_traits(study, truth, LEVELS).merge(describe_strongest(study, truth), how="left")
+
+
+def excess(errors: pd.Series, level: float, null: bool) -> float:
+    """In standard errors. A null trait's outcome is yes or no, so its error is binomial."""
+    spread = np.sqrt(level * (1 - level)) if null else max(errors.std(), 0.01)
+    return (errors.mean() - level) / spread * np.sqrt(len(errors))
+
+
+def report(scores: pd.DataFrame) -> bool:
+    """Print the tables, and return whether every cell holds its FDR."""
+    holds, ours = True, scores[scores["method"] != "scan"]
+    print("| Cohort | Found | Width, kb | FDR at 0.1 | FDR at 0.05 | Null at 0.1 | Null at 0.05 |")
+    print("|---" * 7 + "|")
+    for name, own in [*ours.groupby("cohort", sort=False), ("all null traits", ours[ours["causal"] == 0])]:
+        cells = []
+        for null in (False, True):
+            for level in LEVELS:
+                rows = own[(own["threshold"] == level) & ((own["causal"] == 0) == null)]
+                errors = rows["fdp" if "untyped" in name else "strict_fdp"]
+                if not null and level == LEVELS[0]:
+                    found = f"{rows['found'].mean():.1f} of {rows['causal'].max()}"
+                    cells += [found, f"{rows['width_kb'].mean():.0f}"] if len(rows) else ["", ""]
+                shown = (
+                    f"{errors.sum():.0f} of {len(rows)}"
+                    if null
+                    else f"{errors.mean():.3f} ± {errors.sem():.3f}"
+                )
+                too_high = len(rows) > 1 and excess(errors, level, null) > (
+                    2 if name == "all null traits" else 3
+                )
+                cells.append(shown + " TOO HIGH" * bool(too_high) if len(rows) else "")
+                holds &= not too_high
+        print("|", " | ".join([name, *cells]), "|")
+    for name, own in scores[scores["causal"] > 0].groupby("cohort", sort=False):
+        traits = own.drop_duplicates("trait")
+        if "major" in name:
+            worst, median = traits["major_p"].max(), traits["major_p"].median()
+            leaks = traits["leaks"].sum()
+            print(f"\n{name}: P median {median:.0e}, worst {worst:.0e}; {leaks:.0f} false neighbours")
+        elif "standard" in name or "polygenic" in name:
+            columns = ["METHOD", "THRESHOLD", "FOUND", "FDR", "STRICT_FDR"]
+            print(f"\n{name}\n{summarise_scores(own)[columns].to_string(index=False)}")
+    return holds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cohorts", nargs="*", help="names to run, or prefixes of cohorts made elsewhere")
+    parser.add_argument(
+        "--out", type=Path, default=Path("results/validation"), help="finished cohorts are kept here"
+    )
+    parser.add_argument("--real-data", type=Path, help="folder with mouse_hs1940 and EUR_subset")
+    parser.add_argument("--seed", type=int, default=REPORTING_SEED, help="use another when tuning")
+    parser.add_argument("--traits", type=int, default=50)
+    parser.add_argument("--nulls", type=int, default=200)
+    parser.add_argument("--threads", type=int)
+    args = parser.parse_args()
+    plans = {name: (build, args.traits, args.nulls) for name, build in FDR_COHORTS.items()}
+    plans |= {name: (build, min(most, args.traits), 0) for name, (build, most) in POWER_COHORTS.items()}
+    plans["standard"] = (*plans["standard"][:2], args.nulls)
+    args.out.mkdir(parents=True, exist_ok=True)
+    scores = []
+    for name in args.cohorts or plans:
+        saved = args.out / f"{Path(name).name}.tsv"
+        if not saved.exists():
+            print("Running", name, file=sys.stderr)
+            with tempfile.TemporaryDirectory(dir=args.out) as scratch:
+                traits = genotypes = Path(name)
+                if name in plans:
+                    build, n_traits, n_nulls = plans[name]
+                    traits, seed = Path(scratch) / "cohort", 100 * args.seed + list(plans).index(name)
+                    genotypes = build(Request(traits, TraitDesign(n_traits, n_nulls), seed, args.real_data))
+                if not genotypes:
+                    print("Skipped: it needs --real-data.", file=sys.stderr)
+                    continue
+                analyse(genotypes, traits, Path(scratch), args.threads).to_csv(saved, sep="\t", index=False)
+        scores.append(pd.read_csv(saved, sep="\t").assign(cohort=Path(name).name))
+    sys.exit(0 if report(pd.concat(scores, ignore_index=True)) else 1)
+
+
+if __name__ == "__main__":
+    main()

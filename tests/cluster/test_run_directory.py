@@ -1,0 +1,106 @@
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from studies import Files, read_tsv, refusal, succeed, table_bytes
+
+from contra_cli.execution import resources
+from contra_cli.outputs.store import RunDirectory
+from contra_cli.pipeline import cohort
+
+FORMAT_1 = Path(__file__).with_name("format_1")
+
+
+def stages_run(log):
+    return set(re.findall(r"^([\w -]+): [\d.]+ s$", log, re.MULTILINE)) - {"Tables and report"}
+
+
+def test_only_what_a_change_touches_runs_again(small, tmp_path):
+    def rerun(*options):
+        return stages_run(
+            succeed("run", "--bfile", small, "--splits", 2, *options, "--out", tmp_path / "o").stderr
+        )
+
+    everything = rerun()
+    assert rerun("--fdr", 0.2) == set()
+    assert rerun("--method", "ll-hrt") == {"Randomization tests"}
+    shared = everything - rerun("--pheno", f"{small}.pheno", "--pheno-name", "T2")
+    assert {"Variant QC", "LD pruning", "Principal components", "Kinship", "LD blocks"} < shared
+    assert not {"Ordinary scan", "Sparse models", "Randomization tests"} & shared
+    assert everything - rerun("--maf", 0.05) == {"Sample QC", "Variant QC"}
+
+
+@pytest.mark.parametrize("hashed_bytes", [0, 2**24])
+def test_edited_genotypes_are_never_mistaken_for_the_old_ones(small, tmp_path, monkeypatch, hashed_bytes):
+    monkeypatch.setattr(cohort, "_HASHED_BYTES", hashed_bytes)
+    files, options = Files(small), ["--bfile", tmp_path / "s", "--splits", 2]
+    files.write(tmp_path / "s")
+    succeed("plan", *options, "--out", tmp_path / "o")
+    succeed("run", *options, "--out", tmp_path / "o")
+    shutil.copy2(tmp_path / "s.bed", tmp_path / "old.bed")
+    files.dosages[100] = files.dosages[100, ::-1]
+    files.write(tmp_path / "s")
+    shutil.copystat(tmp_path / "old.bed", tmp_path / "s.bed")
+    before = table_bytes(tmp_path / "o")
+    assert "have changed since" in refusal("finish", tmp_path / "o.work")
+    for out in "op":
+        succeed("run", *options, "--out", tmp_path / out)
+    assert before != table_bytes(tmp_path / "o") == table_bytes(tmp_path / "p")
+
+
+def test_a_stored_run_of_format_1_opens_whole(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(FORMAT_1, tmp_path / "copy"))
+    directory = RunDirectory(Path("o.work"))
+    for key in directory.load_plan()["keys"]:
+        assert directory.finished(key) == {0}
+        directory.load(key, 0, "")
+    stored = read_tsv("o.loci.tsv")
+    succeed("report", "--out", "o")
+    succeed("finish", "o.work")
+    np.testing.assert_allclose(read_tsv("o.loci.tsv")["P"], stored["P"], rtol=1e-5)
+    assert stages_run(succeed("run", "--config", "o.config.yaml").stderr) == set()
+
+
+def test_other_folders_and_formats_are_left_alone(small, tmp_path):
+    (tmp_path / "o.work").mkdir()
+    (tmp_path / "o.work" / "notes").write_text("mine")
+    assert "is no run directory" in refusal("run", "--bfile", small, "--out", tmp_path / "o")
+    (tmp_path / "o.work" / "format.json").write_text(json.dumps({"format": 2}))
+    assert "has format 2" in refusal("run", "--bfile", small, "--out", tmp_path / "o")
+    assert (tmp_path / "o.work" / "notes").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("own", "files"),
+    [
+        (
+            "0::/job/step",
+            {"job/cpu.max": "50000 100000", "job/memory.max": str(900 << 20), "job/step/memory.max": "max"},
+        ),
+        (
+            "3:cpu,cpuacct:/job\n2:memory:/job",
+            {"cpu/job/cpu.cfs_quota_us": "100000", "cpu/job/cpu.cfs_period_us": "100000"}
+            | {"memory/job/memory.limit_in_bytes": str(900 << 20)},
+        ),
+    ],
+)
+def test_limits_come_from_the_cgroup(tmp_path, monkeypatch, own, files):
+    for name, content in {**files, "own": own}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content + "\n")
+    monkeypatch.setattr(resources, "CGROUP_ROOT", tmp_path)
+    monkeypatch.setattr(resources, "OWN_CGROUPS", tmp_path / "own")
+    assert (resources.usable_cores(), resources.usable_memory_mb()) == (1, 900)
+
+
+def test_limits_come_from_slurm_and_are_checked_first(small, tmp_path, monkeypatch):
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
+    monkeypatch.setenv("SLURM_MEM_PER_CPU", "100")
+    assert resources.usable_cores() == 1
+    assert re.search(
+        r"needs \d+ MB and may use 100 MB", refusal("run", "--bfile", small, "--out", tmp_path / "o")
+    )
+    assert not list(tmp_path.iterdir())

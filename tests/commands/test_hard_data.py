@@ -1,0 +1,143 @@
+"""Data that would mislead a plain analysis."""
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from studies import Files, read_tsv, succeed
+
+from contra_cli import InputError, run_gwas
+
+
+def common_variant(files, start):
+    return start + np.flatnonzero(np.abs(np.nanmean(files.dosages[start:], axis=1) - 1) < 0.3)[0]
+
+
+@pytest.mark.parametrize(
+    ("wrong_call", "statuses"),
+    [(0, {"hwe_ancestry", "ld_contradicted"}), (np.nan, {"differential_missingness"})],
+)
+def test_a_variant_miscalled_in_cases_is_flagged_and_not_selected(small, tmp_path, wrong_call, statuses):
+    files, rng = Files(small), np.random.default_rng(0)
+    files.fam["Y"], variant = rng.integers(1, 3, 1501), common_variant(files, 900)
+    spoilt = (files.fam["Y"] == 2) & (files.dosages[variant] == 2) & (rng.random(1501) < 0.95)
+    files.dosages[variant, spoilt] = wrong_call
+    prefix = files.write(tmp_path / "study")
+    log = succeed("run", "--bfile", prefix, "--geno", 0.3, "--out", tmp_path / "o").stderr
+    snps = read_tsv(tmp_path / "o.snps.tsv")
+    assert snps["P_MARGINAL"][variant] < 5e-8 and snps["STATUS"][variant] in statuses
+    assert snps["SELECTED"].sum() == 0
+    assert "may be a calling error" in log
+
+
+def test_a_recessive_mendelian_trait_in_an_ascertained_sample(small, tmp_path):
+    files, rng = Files(small), np.random.default_rng(0)
+    variant = common_variant(files, 900)
+    affected = files.dosages[variant] == 2
+    files.fam["Y"] = 1 + affected
+    files.take(samples=affected | (rng.random(1501) < 0.4))
+    result = run_gwas(files.write(tmp_path / "study"))["PHENO1"]
+    assert result.loci["SELECTED"].sum() == 1 and result.snps["LOCUS_Q"][variant] < 1e-15
+
+
+def test_x_is_tested_with_sex_in_the_model(small, tmp_path):
+    files, rng = Files(small), np.random.default_rng(0)
+    male, on_x = (files.fam["SEX"] == 1).to_numpy(), (files.bim["CHROM"] == "4").to_numpy()
+    files.bim.loc[on_x, "CHROM"] = "23"
+    files.dosages[np.outer(on_x, male) & (files.dosages == 1)] = (
+        0  # This also makes frequencies differ by sex.
+    )
+    variant = common_variant(files, 2000)
+    files.fam["Y"] = 1 + (np.nan_to_num(files.dosages[variant]) + 2 * male + rng.logistic(size=1501) > 2)
+    files.dosages[variant, np.flatnonzero(male)[:10]] = 1
+    result = run_gwas(files.write(tmp_path / "study"))["PHENO1"]
+    assert result.loci["SELECTED"].sum() == 1 and result.snps["LOCUS_Q"][variant] < 0.01
+    calls = np.where(male & (files.dosages[variant] == 1), np.nan, files.dosages[variant])
+    copies = np.where(male, 1, 2) * ~np.isnan(calls)
+    assert result.snps["A1_FREQ"][variant] == pytest.approx(np.nansum(calls * copies / 2) / copies.sum())
+    assert result.snps["OBS_CT"][variant] == (copies > 0).sum()
+
+
+def test_outliers_do_not_mask_a_quantitative_locus(small, tmp_path):
+    files, rng = Files(small), np.random.default_rng(0)
+    variant = common_variant(files, 300)
+    y = np.exp(0.5 * np.nan_to_num(files.dosages[variant]) + rng.normal(size=1501))
+    y[:3] = 1e6
+    result = run_gwas(small, pheno=files.write_columns(tmp_path / "y", Y=y))["Y"]
+    assert result.snps["LOCUS_Q"][variant] < 0.01 < result.snps["P_MARGINAL"][variant]
+
+
+def test_every_left_out_variant_has_its_reason(small, tmp_path):
+    files = Files(small)
+    reasons = [
+        "unplaced",
+        "unplaced",
+        "y_or_mt",
+        "y_or_mt",
+        "monomorphic",
+        "geno",
+        "maf",
+        "monomorphic",
+        "excluded",
+    ]
+    files.bim.loc[[0, 2, 3], "CHROM"], files.bim.loc[1, "POS"] = ["0", "Y", "MT"], -9
+    files.dosages[4], files.dosages[5], files.dosages[6] = 2, np.nan, np.arange(1501) < 3
+    files.dosages[7], files.fam.loc[:99, "Y"] = (
+        np.arange(1501) < 100,
+        -9,
+    )  # It varies only where the trait is unknown.
+    files.bim.loc[10:, "ID"] = "."
+    files.bim.loc[9, "ID"] = "=1+1"
+    (tmp_path / "list").write_text("snp9")
+    succeed(
+        "run",
+        "--bfile",
+        files.write(tmp_path / "s"),
+        "--exclude",
+        tmp_path / "list",
+        "--splits",
+        2,
+        "--out",
+        tmp_path / "o",
+    )
+    status = read_tsv(tmp_path / "o.snps.tsv").set_index("ID")["STATUS"]
+    assert [status[f"snp{k + 1}"] for k in range(9)] == reasons
+    assert "'=1+1" in status.index
+
+
+def test_covariates_of_any_scale_or_redundancy_give_one_result(small, tmp_path):
+    files, age = Files(small), np.random.default_rng(0).integers(0, 80, 1501)
+    plain = files.write_columns(tmp_path / "plain", AGE=age)
+    messy = files.write_columns(tmp_path / "messy", AGE=age * 1e12 + 1e15, SAME=7, TWICE=2 * age)
+    log = succeed("run", "--bfile", small, "--covar", messy, "--splits", 5, "--out", tmp_path / "o").stderr
+    assert "Dropped as constant or collinear: SAME, TWICE." in log
+    expected = run_gwas(small, covar=plain, splits=5)["PHENO1"].snps
+    np.testing.assert_allclose(read_tsv(tmp_path / "o.snps.tsv")["Q"], expected["Q"], rtol=1e-3)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    variants=st.sampled_from([1, 2, 7, 70, 700]),
+    samples=st.sampled_from([12, 45, 64, 130]),
+    quantitative=st.booleans(),
+    chromosome=st.sampled_from(["1", "X", "scaffold_9"]),
+    options=st.fixed_dictionaries(
+        {
+            "pcs": st.sampled_from([0, 10, 200]),
+            "resolution": st.sampled_from(["locus", "snp"]),
+            "screen": st.booleans(),
+        }
+    ),
+)
+def test_tiny_cohorts_finish_or_are_refused(
+    small, tmp_path, variants, samples, quantitative, chromosome, options
+):
+    files = Files(small).take(slice(100, 100 + variants), slice(samples))
+    files.bim["CHROM"], files.fam["Y"] = chromosome, np.arange(samples) % (11 if quantitative else 2) + 1
+    try:
+        snps = run_gwas(files.write(tmp_path / "study"), splits=3, mind=1, geno=0.5, **options)["PHENO1"].snps
+    except InputError as error:
+        assert samples == 12 or "No variant passes QC" in str(error)
+    else:
+        assert len(snps) == variants and snps.query("STATUS == 'lead'")["P"].between(0, 1, "right").all()

@@ -1,0 +1,81 @@
+"""The paper's six steps as a plain loop, with scikit-learn's fits, beside the fast path."""
+
+import numpy as np
+import pytest
+from scipy import special
+from sklearn.linear_model import LogisticRegression
+from studies import Files, finished_study
+
+from contra_cli.pipeline import covariates, loci, qc, sparse_models
+from contra_cli.pipeline.neighbourhoods import Neighbourhoods
+from contra_cli.pipeline.selection import select
+
+DRAWS = 4000
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("resamples", [None, DRAWS])
+def test_plain_loop_gives_the_same_p_values(small, tmp_path, resamples):
+    rng, files = np.random.default_rng(0), Files(small).take(slice(0, 2400, 100))
+    files.dosages = np.nan_to_num(files.dosages)
+    standard = (files.dosages - files.dosages.mean(axis=1, keepdims=True)) / files.dosages.std(
+        axis=1, keepdims=True
+    ).clip(0.1)
+    files.fam["Y"] = 1 + (np.linspace(0.32, 0.15, 8) @ standard[:8] + rng.logistic(size=len(files.fam)) > 0)
+    options = {
+        "resolution": "snp",
+        "splits": 1,
+        "train_fraction": 0.7,
+        "screen": False,
+        "pcs": 0,
+        "maf": 0.05,
+    }
+    study = finished_study(files.write(tmp_path / "study"), resamples=resamples, **options)
+    passed, tested, fit = qc.passed(study), loci.loci(study).starts, study.load(sparse_models.models, 0, 0)
+    fast = select(study, 0).snps["P"].to_numpy()[passed.rows[tested]]
+
+    y, test = files.fam["Y"].to_numpy() - 1, fit["test"]
+    counted = np.where(
+        passed.genotypes.swapped[:, None], 2 - files.dosages[passed.rows], files.dosages[passed.rows]
+    )
+    centres, spreads = passed.means[tested], covariates.deviations(study)[tested]
+    x = (counted[tested].T - centres) / spreads
+    nearby = Neighbourhoods(study, tested, tested[:0], tested[:0])
+    training = nearby.on_training_samples(~test), ~test
+
+    def trained(features):
+        penalty = float(fit["penalty"])
+        model = LogisticRegression(
+            penalty="elasticnet", l1_ratio=1, C=1 / penalty, solver="saga", tol=1e-6, max_iter=2000
+        )
+        return model.fit(features[~test], y[~test])
+
+    model, plain = trained(x), []
+    for j, variant in enumerate(tested):
+        conditional = nearby.conditional(variant, training)[0]
+
+        def redrawn(j=j, conditional=conditional):
+            copy = x.copy()
+            copy[:, j] = (conditional.draw(np.arange(len(y)), rng) - centres[j]) / spreads[j]
+            return copy
+
+        twin = trained(redrawn())
+
+        def statistic(features, twin=twin):
+            mixture = (
+                sum(special.expit(features[test] @ m.coef_[0] + m.intercept_) for m in (model, twin)) / 2
+            )
+            return -np.log(np.where(y[test], mixture, 1 - mixture)).sum()
+
+        observed = statistic(x)
+        used = model.coef_[0, j] or twin.coef_[0, j]
+        plain.append(
+            (1 + sum(statistic(redrawn()) <= observed for _ in range(DRAWS))) / (DRAWS + 1) if used else 1
+        )
+
+    # Where the model leaves a SNP out, p turns on whether one chance draw enters its twin.
+    plain, in_model = np.array(plain), model.coef_[0] != 0
+    assert tested[in_model].tolist() == fit["variant"].tolist() and in_model.sum() >= 6
+    np.testing.assert_allclose(
+        special.ndtri(fast[in_model].clip(5e-3)), special.ndtri(plain[in_model].clip(5e-3)), atol=0.25
+    )
