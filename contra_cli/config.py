@@ -12,7 +12,7 @@ _WINDOW = re.compile(r"(\d+(?:\.\d+)?) ?kb|(\d+)", re.IGNORECASE)
 
 
 def _setting(default: Any, kind: type, group: str, help: str, **rules: Any) -> Any:
-    """Rules: `within` (inclusive bounds), `choices`, `path`, `commas` (a list typed as A,B), `flag`, `metavar`."""
+    """Rules: `within` (inclusive), `choices`, `path`, `commas` (a list typed as A,B), `flag`, `metavar`."""
     return field(default=default, metadata={"kind": kind, "group": group, "help": help, **rules})
 
 
@@ -98,11 +98,18 @@ class Settings:
     def __post_init__(self) -> None:
         for setting in fields(self):
             object.__setattr__(self, setting.name, _checked(setting, getattr(self, setting.name)))
+        if self.out.endswith(("/", "/.")) or self.out in (".", ".."):
+            raise InputError(f"--out {self.out} ends in a folder; add a name for the files, such as study.")
         size, in_kb = self.window_size
         if in_kb and self.step != 1:
             raise InputError("--step must be 1 when --window is in kb; give --window in variants to step.")
         if not in_kb and (size < 2 or self.step > size):
             raise InputError(f"--window {self.window} must be at least 2 variants and at least --step.")
+
+    @property
+    def paper_recipe(self) -> bool:
+        """One unscreened split is run as published: a plain L1 model, and conditionals from training."""
+        return self.splits == 1 and not self.screen
 
     @property
     def window_size(self) -> tuple[int, bool]:
@@ -129,6 +136,10 @@ def _checked(setting: Field[Any], value: Any) -> Any:
         return tuple(items)
     if value is None:
         return setting.default
+    if rules["kind"] is bool and value not in (True, False):
+        raise InputError(f"{flag} {value!r} is neither True nor False.")
+    if rules["kind"] is int and isinstance(value, float) and not value.is_integer():
+        raise InputError(f"{flag} {value} is not a whole number.")
     try:
         value = rules["kind"](value)
     except (TypeError, ValueError):

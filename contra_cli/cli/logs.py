@@ -2,6 +2,7 @@
 
 import io
 import logging
+import sys
 from collections.abc import Callable
 
 import click
@@ -12,7 +13,7 @@ class _Stderr(logging.Handler):
         from tqdm import tqdm
 
         try:
-            tqdm.write(self.format(record), click.get_text_stream("stderr"))  # above any progress bar
+            tqdm.write(self.format(record), sys.stderr)  # above any progress bar
         except OSError:  # Nobody is reading, which is no reason to lose an analysis.
             self.handleError(record)
 

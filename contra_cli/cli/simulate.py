@@ -69,7 +69,7 @@ def _trait_choices(options: dict[str, Any]) -> dict[str, Any]:
     if options["traits"] == 0 and options["nulls"] == 0:
         raise InputError("--traits and --nulls are both 0; ask for at least one trait.")
     chosen = _given(TraitDesign, options) | ({"cases": None} if options["quantitative"] else {})
-    return chosen | ({"effect": tuple(sorted(chosen["effect"]))} if "effect" in chosen else {})
+    return chosen | ({"effect": tuple(sorted(options["effect"]))} if "effect" in chosen else {})
 
 
 @click.command(cls=GroupedCommand)
@@ -133,5 +133,6 @@ def calibrate(**options: Any) -> None:
         )
         kind = f"{row['N_TRAITS']} with {row['CAUSAL'] or 'no'} causal"
         click.echo(
-            f"{kind:<22}{row['METHOD']:<26}{row['THRESHOLD']:<9.2g}{found if row['CAUSAL'] else '':<22}{fdr:<20}{strict}"
+            f"{kind:<22}{row['METHOD']:<26}{row['THRESHOLD']:<9.2g}"
+            f"{found if row['CAUSAL'] else '':<22}{fdr:<20}{strict}"
         )

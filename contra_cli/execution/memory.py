@@ -42,7 +42,8 @@ def affordable_threads(study: Study) -> int:
     possible = (cap * _MB - shared) // each
     if possible < 1:
         raise InputError(
-            f"This run needs {-(-(shared + each) // _MB)} MB and may use {cap} MB; raise --memory and the job's limit."
+            f"This run needs {-(-(shared + each) // _MB)} MB and may use {cap} MB; "
+            "raise --memory and the job's limit."
         )
     if possible < wanted:
         needed = -(-(shared + wanted * each) // _MB)

@@ -20,7 +20,7 @@ from contra_cli.outputs.tsv import write_tsv
 from contra_cli.pipeline import analysis, loci, summary
 from contra_cli.pipeline.cohort import input_paths
 from contra_cli.pipeline.selection import TraitResult, select
-from contra_cli.pipeline.stage import Study
+from contra_cli.pipeline.stage import Study, key_of
 
 log = logging.getLogger(__name__)
 
@@ -55,14 +55,19 @@ def open_study(settings: Settings, config: str | None = None) -> Study:
 
 
 @contextmanager
-def _working_in(directory: RunDirectory) -> Iterator[None]:
-    """A new run directory outlives an interruption, to resume from, but not a refusal of the input."""
+def _working_in(study: Study, directory: RunDirectory) -> Iterator[None]:
+    """A new run directory outlives an interruption, but not a refusal, unless another job uses it."""
     new = not directory.path.exists()
     directory.create()
     try:
         yield
     except InputError:
-        if new:
+        own = {key_of(study, stage) for stage in analysis.STAGES}
+        if (
+            new
+            and all(path.name in own for path in directory.path.glob("*/"))
+            and not directory.plan_file.exists()
+        ):
             shutil.rmtree(directory.path, ignore_errors=True)
         raise
 
@@ -78,7 +83,7 @@ def run_analysis_stages(study: Study, runner: TaskRunner = on_threads) -> None:
 def run(settings: Settings, config: str | None, transcript: Callable[[], str]) -> dict[str, str]:
     """Run or resume an analysis. Returns the traits that were refused, with the reasons."""
     study = open_study(settings, config)
-    with _working_in(run_directory(settings)), thread_pool(study):
+    with _working_in(study, run_directory(settings)), thread_pool(study):
         if settings.scheduler:
             from contra_cli.execution.dask import dask_runner
 
@@ -103,7 +108,7 @@ def write_results(study: Study, transcript: Callable[[], str]) -> dict[str, str]
             write_tsv(result.snps, stage(snps))
             write_tsv(result.loci, stage(loci))
             entry = summary.summarise_trait(study, numbers[name]) | {"snps": snps.name, "loci": loci.name}
-            return entry, summary.describe_selection(name, result, settings.fdr)
+            return entry, summary.describe_selection(entry, result, settings.fdr)
 
         def tables(name: str) -> Any:
             result: TraitResult = select(study, numbers[name])

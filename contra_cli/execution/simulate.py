@@ -19,8 +19,9 @@ from contra_cli.outputs.atomic import check_outputs, output_path, staged_files
 from contra_cli.outputs.store import MemoryStore, RunDirectory
 from contra_cli.outputs.tsv import write_tsv
 from contra_cli.pipeline import calibration, loci, planting, qc, traits
-from contra_cli.pipeline.cohort import Cohort, input_paths, load_cohort, with_traits
+from contra_cli.pipeline.cohort import Cohort, input_paths, load_cohort, with_background, with_traits
 from contra_cli.pipeline.stage import Study
+from contra_cli.simulation.cohort import simulation_paths
 from contra_cli.simulation.traits import TraitDesign, as_plink_codes
 
 log = logging.getLogger(__name__)
@@ -30,8 +31,8 @@ _MOST_CAUSAL, _TESTS_PER_CAUSAL, _SAMPLES_PER_CAUSAL = 100, 300, 120
 
 def plant(settings: Settings, design: TraitDesign) -> None:
     cohort, paths = (
-        load_cohort(settings),
-        [output_path(settings.out, suffix) for suffix in ("pheno", "truth.tsv")],
+        with_background(settings, load_cohort(settings)),
+        simulation_paths(settings.out),
     )
     check_outputs(paths, input_paths(settings, cohort))
     study = Study(settings, cohort, MemoryStore())
@@ -71,7 +72,10 @@ def score_traits(study: Study, truth: pd.DataFrame, levels: list[float]) -> pd.D
 
 def calibrate(settings: Settings, chosen: dict[str, Any]) -> pd.DataFrame:
     """`chosen` holds the fields of a `TraitDesign` that the user set; the study suggests the rest."""
-    cohort, path = load_cohort(settings), output_path(settings.out, "calibration.tsv")
+    cohort, path = (
+        with_background(settings, load_cohort(settings)),
+        output_path(settings.out, "calibration.tsv"),
+    )
     check_outputs([path], input_paths(settings, cohort))
     model = _model_trait(settings, cohort)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -34,22 +34,26 @@ def prune(settings: Settings) -> None:
     candidates = ids.iloc[cohort.candidates]
     if len(repeated := candidates[candidates.duplicated()]):
         raise InputError(
-            f"{cohort.fileset.paths[1]} repeats the ID {repeated.iloc[0]}, so a list of IDs would be ambiguous; "
-            "name the variants with plink2 --set-all-var-ids."
+            f"{cohort.fileset.paths[1]} repeats the ID {repeated.iloc[0]}, so a list of IDs would be "
+            "ambiguous; name the variants with plink2 --set-all-var-ids."
         )
     with thread_pool(study), staged_files() as stage:
         run_stages(study, structure.prune.with_ancestors())
         passed, kept_samples = qc.passed(study), qc.kept_samples(study)
         kept = passed.rows[structure.pruned_in(study)]
-        # PLINK lists a monomorphic variant as pruned, unless --maf has already removed it.
-        dropped = np.isin(passed.status, [Status.pruned, *[Status.monomorphic] * (not settings.maf)])
+        dropped = passed.status == Status.pruned
         dropped[kept] = False
         plink_files.write_lines(stage(paths[0]), ids.iloc[kept].tolist())
         plink_files.write_lines(stage(paths[1]), ids[dropped].tolist())
         if settings.make_bed:
             untouched = np.zeros(len(kept), bool)
             calls = Genotypes(
-                cohort.fileset, kept_samples, cohort.variants.index.to_numpy()[kept], untouched, untouched
+                cohort.fileset,
+                kept_samples,
+                cohort.fileset.samples.sex,
+                cohort.variants.index.to_numpy()[kept],
+                untouched,
+                untouched,
             )
             plink_files.write_bed(stage(paths[2]), map(calls.read, calls.chunks()), calls.n_samples)
             plink_files.write_bim(stage(paths[3]), cohort.variants.iloc[kept])

@@ -1,12 +1,13 @@
 """Machine operations that numba does not expose, as portable LLVM intrinsics."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+from numba import extending, types
 
 VECTOR_BYTES = 64
+intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic  # Callers omit the first argument.
 
 
 @intrinsic

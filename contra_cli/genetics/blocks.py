@@ -1,7 +1,5 @@
 """LD blocks: cut a chromosome where the flanks of a block predict least of it."""
 
-import os
-
 import numpy as np
 
 from contra_cli.arrays import Array
@@ -12,8 +10,9 @@ MOST_VARIANTS = 8192
 _TAG_R2 = 0.8  # A variant this close to an earlier tag is no new tag, so reach does not shrink with density.
 _REACH = 128  # tags
 _PRUNED_R2 = 0.25  # Where no stronger pair crosses, as in pruned input, a cut is free.
-_COST_PER_MB = float(os.environ.get("CPM", 0.25))
-_MOST_PREDICTED = float(os.environ.get("MP", 0.35))
+_COST_PER_MB = 0.5
+_COST_PER_CUT = 0.3  # of the median crossing cost: many weak pairs also predict, and blocks are tests
+_MOST_PREDICTED = 0.2
 
 
 def find_blocks(sketch: Sketch, positions: Array) -> tuple[Array, int]:
@@ -24,7 +23,9 @@ def find_blocks(sketch: Sketch, positions: Array) -> tuple[Array, int]:
     """
     tags, crossing = _crossing_costs(sketch)
     edges = np.r_[tags, len(positions)]
-    cuts = _cheapest_cuts(edges, positions * (_COST_PER_MB / 1e6), crossing)
+    cuts = _cheapest_cuts(
+        edges, positions * (_COST_PER_MB / 1e6), crossing + _COST_PER_CUT * np.median(crossing)
+    )
     return edges[_merge_predicted(cuts, edges, crossing)], len(tags)
 
 

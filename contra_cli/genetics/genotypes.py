@@ -16,6 +16,7 @@ MALE, FEMALE = 1, 2
 class Genotypes:
     fileset: Fileset
     kept: Array  # a mask over the fileset's samples
+    sexes: Array  # of the fileset's samples
     variants: Array  # indices into the fileset's variants
     swapped: Array  # for each variant, whether REF is counted in place of ALT
     male_haploid: Array  # for each variant, whether a male's heterozygous call is an error
@@ -29,7 +30,7 @@ class Genotypes:
 
     @cached_property
     def sex(self) -> Array:
-        return self.fileset.samples.sex[self.kept]
+        return self.sexes[self.kept]
 
     @cached_property
     def _subset(self) -> SampleSubset | None:

@@ -7,6 +7,7 @@ from contra_cli.genetics.packed import ONE, TWO, ZERO, called, mean_dosage
 from contra_cli.jit import kernel
 
 _LEAST_Z = 6.0
+_SHARED = 0.7
 _LEAST_EXPECTED = 5  # rare homozygotes, below which the normal approximation fails
 
 
@@ -50,3 +51,14 @@ def departs_from_equilibrium(counts: Array, explained: Array) -> Array:
     inbreeding = 1 - counts[:, ONE] / np.where(testable, expected, 1)
     z = (inbreeding - np.median(inbreeding[testable])) * np.sqrt(n)
     return testable & (np.abs(z) > _LEAST_Z * max(1, 1.4826 * np.median(np.abs(z[testable]))))
+
+
+def controls_share_departure(control_counts: Array, counts: Array) -> Array:
+    """Whether the controls depart nearly as far as everyone, which oversampling cases cannot explain."""
+
+    def inbreeding(counts: Array) -> Array:
+        mean = mean_dosage(counts)
+        return 1 - counts[:, ONE] / (called(counts) * mean * (1 - mean / 2)).clip(1e-9)
+
+    overall = inbreeding(counts)
+    return inbreeding(control_counts) * overall > _SHARED * overall**2

@@ -72,13 +72,17 @@ def sum_of_squares(counts: Array) -> Array:
     return counts @ DOSAGE**2 - called(counts) * mean_dosage(counts) ** 2
 
 
+def varies(counts: Array) -> Array:
+    return np.count_nonzero(counts[..., [TWO, ONE, ZERO]], axis=-1) > 1
+
+
 def centred_levels(means: Array) -> Array:
     """(variants, 4): each code's dosage less the mean, which a missing call takes."""
     return (DOSAGE - means[..., None]) * (np.arange(4) != MISSING)
 
 
 @kernel
-def missing_bits(word: int) -> int:
+def missing_bits(word: np.uint64) -> np.uint64:
     return word & ~(word >> BIT) & LOW_BITS
 
 

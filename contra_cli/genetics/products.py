@@ -53,7 +53,7 @@ class Columns:
             totals = np.zeros((2, len(packed), len(two)), np.float32)
             scratch = [_vectors(count, self._dtype) for count in (32, 8 * 256, len(packed))]
             _lookup_sums(packed, one, two, *scratch, totals[0])
-            _missing_sums(words(packed), one, totals[1])
+            _missing_sums(words(packed), one, scratch[2], totals[1])
             weighted.append(totals[0])
             absent.append(totals[1])
         return np.hstack(weighted)[:, : self._width], self._totals - np.hstack(absent)[:, : self._width]
@@ -76,7 +76,7 @@ def _lookup_sums(
             at = packed[j, start : start + 8]
             low = (at[0] + 0, at[1] + 256, at[2] + 512, at[3] + 768)
             high = (at[4] + 1024, at[5] + 1280, at[6] + 1536, at[7] + 1792)
-            add_vectors(partial, j, tables, low + high)  # noqa: RUF005
+            add_vectors(partial, j, tables, low + high)
         if (start + 8) % _FLUSH_BYTES == 0 or start + 8 == n_bytes:
             for i in range(len(flat_partial)):
                 flat_totals[i] += flat_partial[i]
@@ -100,18 +100,22 @@ def _fill_tables(one: Array, two: Array, first_sample: int, nibbles: Array, tabl
 
 
 @kernel
-def _missing_sums(rows: Array, values: Array, totals: Array) -> None:
-    partial = np.zeros_like(values[0])
+def _missing_sums(rows: Array, values: Array, partial: Array, totals: Array) -> None:
+    found = np.empty(rows.shape[1] + 1, np.int64)
     for j in range(len(rows)):
-        for start in range(0, rows.shape[1], 8):  # 256 samples cannot overflow 16 bits.
-            for w in range(start, min(start + 8, rows.shape[1])):
-                bits = missing_bits(rows[j, w])
-                while bits:
-                    add_vectors(partial, 0, values, (32 * w + (lowest_bit(bits) >> 1),))
-                    bits &= bits - BIT
-            for k in range(len(partial)):
-                totals[j, k] += partial[k]
-                partial[k] = 0
+        n_found = 0
+        for w in range(rows.shape[1]):  # Listing first spares a mispredicted branch at each such word.
+            found[n_found] = w
+            n_found += missing_bits(rows[j, w]) != 0
+        for i in range(n_found):
+            bits = missing_bits(rows[j, found[i]])
+            while bits:
+                add_vectors(partial, 0, values, (32 * found[i] + (lowest_bit(bits) >> 1),))
+                bits &= bits - BIT
+            if i % 8 == 7 or i == n_found - 1:
+                for k in range(totals.shape[1]):
+                    totals[j, k] += partial[0, k]
+                    partial[0, k] = 0
 
 
 def combine_variants(packed: Array, means: Array, weights: Array, n_samples: int) -> Array:

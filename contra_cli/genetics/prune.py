@@ -59,7 +59,7 @@ def _slide(
         if end == n:
             return n
         start += step
-        while in_base_pairs and start < end and (ends[start] == end or removed[start]):
+        while in_base_pairs and start < end and ends[start] == end:
             start += 1
     return start
 

@@ -4,6 +4,8 @@ import numpy as np
 
 from contra_cli.arrays import Array, random_stream
 
+_LARGEST_FAMILY_SHARE = 0.1  # of the trait's samples; a larger family is split like unrelated people
+
 
 def held_out_samples(y: Array, families: Array, train_fraction: float, seed: int, split: int) -> Array:
     """The mask of test samples, among those whose trait is known.
@@ -13,16 +15,19 @@ def held_out_samples(y: Array, families: Array, train_fraction: float, seed: int
     which steadies the result across seeds.
     """
     known = ~np.isnan(y)
-    labels, family = np.unique(families[known], return_inverse=True)
+    own = families[known]
+    too_large = np.bincount(own)[own] > max(2, _LARGEST_FAMILY_SHARE * len(own))
+    labels, family = np.unique(np.where(too_large, -1 - np.arange(len(own)), own), return_inverse=True)
     sizes = np.bincount(family)
     levels = np.bincount(family, y[known]) / sizes
-    strata = np.searchsorted(np.quantile(levels, [0.25, 0.5, 0.75]), levels)
+    quartiles = np.quantile(levels, [0.25, 0.5, 0.75])
+    strata = np.searchsorted(quartiles, levels, "left") + np.searchsorted(quartiles, levels, "right")
     test_fraction = 1 - train_fraction
     circle, arc = divmod(split, int(1 / test_fraction + 1e-6))
     rng = random_stream(seed, "split", circle)
     order = rng.permutation(len(labels))
     places = np.empty(len(labels))
-    for stratum in range(4):
+    for stratum in np.unique(strata):
         members = order[strata[order] == stratum]
         places[members] = (np.cumsum(sizes[members]) - rng.random() * sizes[members]) / sizes[members].sum()
     mask = np.zeros(len(y), bool)

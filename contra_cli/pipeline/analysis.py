@@ -4,23 +4,27 @@ import logging
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from contra_cli.config import Settings
 from contra_cli.errors import InputError
 from contra_cli.inference.fdr import dependence_penalty
 from contra_cli.inference.randomization import REWEIGHTED_DRAWS
 from contra_cli.inputs.fileset import Fileset
 from contra_cli.pipeline import loci, testing, traits
-from contra_cli.pipeline.cohort import Cohort, load_cohort, with_traits
+from contra_cli.pipeline.cohort import Cohort, load_cohort, with_background, with_traits
 from contra_cli.pipeline.stage import Study
 
 log = logging.getLogger(__name__)
 
 STAGES = testing.tests.with_ancestors()
+_TYPICAL_TESTS = 50  # that a screened split spreads its budget over
 
 
 def load_analysis(settings: Settings, fileset: Fileset | None = None) -> Cohort:
     """Read and check all that needs no genotypes. A refused trait is set aside while another remains."""
-    cohort = with_traits(settings, load_cohort(settings, fileset))
+    cohort = with_traits(settings, with_background(settings, load_cohort(settings, fileset)))
+    _note_missing_covariates(cohort)
     refusals = {
         trait.name: traits.find_refusal(trait, cohort.covariates, cohort.chosen) for trait in cohort.traits
     }
@@ -29,6 +33,14 @@ def load_analysis(settings: Settings, fileset: Fileset | None = None) -> Cohort:
     if not usable:
         raise InputError(describe_refusals(refused))
     return replace(cohort, traits=usable, refused_traits=refused)
+
+
+def _note_missing_covariates(cohort: Cohort) -> None:
+    missing = np.isnan(cohort.covariates.values[cohort.chosen])
+    if lost := missing.any(axis=1).sum():
+        worst = cohort.covariates.names[missing.sum(axis=0).argmax()].partition("=")[0]
+        level = logging.WARNING if lost > len(missing) / 10 else logging.INFO
+        log.log(level, "%s samples lack a covariate, most often %s, and are not tested.", f"{lost:,}", worst)
 
 
 def refused_traits(study: Study) -> dict[str, str]:
@@ -50,7 +62,7 @@ def warn_if_out_of_reach(study: Study) -> None:
     """M draws give no p-value below 1 / (M + 1), which may be too large for a lone selection."""
     settings, hypotheses = study.settings, loci.loci(study)
     draws = settings.resamples or (REWEIGHTED_DRAWS if settings.method == "calibrated-hrt" else None)
-    n_tests = min(hypotheses.screen.null_tests, len(hypotheses)) if settings.screen else len(hypotheses)
+    n_tests = min(_TYPICAL_TESTS, len(hypotheses)) if settings.screen else len(hypotheses)
     needed = n_tests * dependence_penalty(len(hypotheses), settings.correction) / settings.fdr
     if draws and draws + 1 < needed:
         log.warning(

@@ -19,7 +19,7 @@ _CLUMP_R2, _CLUMP_BASE_PAIRS = 0.01, 10**6
 def clumped_scan(study: Study, trait: int) -> pd.DataFrame:
     """The scan's index variants, best first, each given its block's span as ours are."""
     passed, hypotheses, p = qc.passed(study), loci.loci(study), scanning.scan_of(study, trait)["p"]
-    hits = np.flatnonzero(p < SCAN_THRESHOLDS.max())
+    hits = np.flatnonzero(passed.in_scope & (p < SCAN_THRESHOLDS.max()))
     genotypes, (code, position) = passed.genotypes.take(hits), passed.table[["CODE", "POS"]].to_numpy().T
     block = hypotheses.block_of[hits]
     start, end = (

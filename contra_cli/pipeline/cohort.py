@@ -13,6 +13,7 @@ import pandas as pd
 from contra_cli.arrays import Array
 from contra_cli.config import Settings
 from contra_cli.errors import InputError
+from contra_cli.genetics import packed
 from contra_cli.inputs.covariates import Covariates, read_covariates
 from contra_cli.inputs.fileset import Fileset, open_fileset, read_prefix_list
 from contra_cli.inputs.kinship import read_kinship
@@ -53,6 +54,8 @@ class Cohort:
     status: Array
     chosen: Array  # the samples that --keep and --remove leave
     covariates: Covariates
+    like_plink: bool  # keeps Y, MT and monomorphic variants, and the file's order among equal positions
+    background: Array  # excluded variants that still serve to find PCs and relatives
     traits: list[Trait] = field(default_factory=list)
     refused_traits: dict[str, str] = field(default_factory=dict)
     kinship: tuple[Array, Array, Array] | None = None
@@ -60,18 +63,17 @@ class Cohort:
     @cached_property
     def candidates(self) -> Array:
         """The rows of `variants` that go on to QC."""
-        return np.flatnonzero(self.status == Status.pruned)
+        return np.flatnonzero((self.status == Status.pruned) | self.background)
 
     @cached_property
     def fingerprint(self) -> list[object]:
-        """Small files by content. Large ones by size and change time, which no edit can keep."""
+        """Small files by content. Large ones also by place, size and times, which no edit can keep."""
         marks: list[object] = []
         for path in self.fileset.paths:
-            stat = path.stat()
-            small = stat.st_size <= _HASHED_BYTES
-            marks.append(
-                hashlib.sha256(path.read_bytes()).hexdigest() if small else (stat.st_size, stat.st_ctime_ns)
-            )
+            with path.open("rb") as file:
+                marks.append(hashlib.sha256(file.read(_HASHED_BYTES)).hexdigest())
+            if (stat := path.stat()).st_size > _HASHED_BYTES:
+                marks.append((str(path.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
         return marks
 
 
@@ -96,7 +98,7 @@ def input_paths(settings: Settings, cohort: Cohort) -> list[Path]:
 
 
 def load_cohort(settings: Settings, fileset: Fileset | None = None, *, like_plink: bool = False) -> Cohort:
-    """All but the traits. `like_plink` keeps Y and MT, and the file's order among equal positions."""
+    """All but the traits."""
     fileset = fileset or open_genotypes(settings)
     samples, variants = fileset.samples, _in_genome_order(fileset.variants, break_ties=not like_plink)
     log.info("Read %s samples and %s variants.", f"{len(samples):,}", f"{len(variants):,}")
@@ -111,8 +113,39 @@ def load_cohort(settings: Settings, fileset: Fileset | None = None, *, like_plin
         )
     status = _variant_status(settings, variants, keep_y_and_mt=like_plink)
     covariates = read_covariates(settings.covar, settings.covar_name, samples, minus_nine=settings.minus_nine)
+    covariates = _with_conditioned(covariates, fileset, variants[status == Status.conditioned])
     kinship = read_kinship(settings.kinship, samples) if settings.kinship else None
-    return Cohort(fileset, variants, status, chosen, covariates, kinship=kinship)
+    return Cohort(
+        fileset,
+        variants,
+        status,
+        chosen,
+        covariates,
+        like_plink,
+        np.zeros(len(status), bool),
+        kinship=kinship,
+    )
+
+
+def _with_conditioned(covariates: Covariates, fileset: Fileset, variants: pd.DataFrame) -> Covariates:
+    """A missing call stays missing: with the mean in its place, neighbours would take up the signal."""
+    codes = packed.unpack(fileset.read(variants.index.to_numpy()), len(fileset.samples))
+    dosages = np.where(codes == packed.MISSING, np.nan, packed.DOSAGE[codes])
+    return Covariates([*covariates.names, *variants["ID"]], np.c_[covariates.values, dosages.T])
+
+
+def with_background(settings: Settings, cohort: Cohort) -> Cohort:
+    """When few chromosomes are tested, keep the others for PCs and kinship, on which the FDR depends."""
+    variants = cohort.variants
+    usable = (variants["KIND"] == "autosome").to_numpy() & ~variants["MULTIALLELIC"].to_numpy()
+    tested = variants["CODE"].isin(variants["CODE"].iloc[cohort.candidates].unique()).to_numpy()
+    background = usable & ~tested & (cohort.status == Status.excluded)
+    if background.sum() <= usable.sum() / 2:
+        return cohort
+    if settings.exclude:
+        background &= ~variants["ID"].isin(read_variant_list(settings.exclude)).to_numpy(bool)
+    log.info("%s variants on other chromosomes serve for PCs and kinship only.", f"{background.sum():,}")
+    return replace(cohort, background=background)
 
 
 def with_traits(settings: Settings, cohort: Cohort) -> Cohort:

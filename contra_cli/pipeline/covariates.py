@@ -13,7 +13,6 @@ from contra_cli.genetics.lanes import to_lanes
 from contra_cli.genetics.products import Columns
 from contra_cli.outputs.store import Result
 from contra_cli.pipeline import qc, structure
-from contra_cli.pipeline.cohort import Status
 from contra_cli.pipeline.stage import Study, derived, stage
 
 log = logging.getLogger(__name__)
@@ -53,10 +52,6 @@ def orthonormal_rows(columns: Array) -> tuple[Array, Array]:
     return basis[:rank], independent
 
 
-def _conditioned_rows(study: Study) -> Array:
-    return np.flatnonzero(study.cohort.status == Status.conditioned)
-
-
 @derived
 def design(study: Study) -> Design:
     cohort, kept, passed = study.cohort, qc.kept_samples(study), qc.passed(study)
@@ -70,10 +65,6 @@ def design(study: Study) -> Design:
             ("sex", sex == MALE),
             *([("unknown sex", sex == 0)] if {0, MALE, FEMALE} <= set(sex) else []),
         ]
-    rows = _conditioned_rows(study)
-    codes = packed.unpack(qc.read_as_stored(study, kept, rows).read(slice(None)), len(pcs))
-    dosages = np.where(codes == packed.MISSING, np.nan, packed.DOSAGE[codes])
-    named += zip(cohort.variants["ID"].iloc[rows], dosages, strict=True)
     basis, independent = orthonormal_rows(
         np.array([column for _, column in named], float).reshape(-1, len(pcs)).T
     )
@@ -87,7 +78,7 @@ def design(study: Study) -> Design:
     "Covariate projections",
     structure.pca,
     tasks=qc.shard_count,
-    reads=lambda study: (study.cohort.covariates.values, _conditioned_rows(study)),
+    reads=lambda study: (study.cohort.covariates.values,),
 )
 def projections(study: Study, shard: int) -> Result:
     passed = qc.passed(study)

@@ -12,9 +12,11 @@ from contra_cli.genetics.ld import Sketcher, join_sketches
 from contra_cli.inference.splits import Screen
 from contra_cli.outputs.store import Result
 from contra_cli.pipeline import covariates, qc, structure
-from contra_cli.pipeline.stage import Study, derived, stage
+from contra_cli.pipeline.stage import Study, concatenate, derived, stage
 
 log = logging.getLogger(__name__)
+
+_SHORT_SCAFFOLD, _MANY_SCAFFOLDS = 20, 100
 
 
 @derived
@@ -32,14 +34,15 @@ def blocks(study: Study, group: int) -> Result:
     if study.settings.resolution == "snp":
         return {}
     passed = qc.passed(study)
-    starts, tags = [np.zeros(0, np.int64)], 0
+    found = []
     for span in passed.chromosomes(qc.chromosome_groups(study)[group]):
-        chunks = passed.genotypes.chunks(span.start, span.stop)
-        sketch = join_sketches([sketcher(study)(passed.genotypes.read(rows)) for rows in chunks])
-        own_starts, own_tags = find_blocks(sketch, passed.table["POS"].to_numpy()[span])
-        starts.append(span.start + own_starts)
-        tags += own_tags
-    return {"starts": np.concatenate(starts), "tags": np.array([tags])}
+        if passed.in_scope[span.start]:
+            chunks = passed.genotypes.chunks(span.start, span.stop)
+            sketch = join_sketches([sketcher(study)(passed.genotypes.read(rows)) for rows in chunks])
+            starts, tags = find_blocks(sketch, passed.table["POS"].to_numpy()[span])
+            edges = np.append(span.start + starts, span.stop)
+            found.append({"starts": edges[:-1], "stops": edges[1:], "tags": np.array([tags])})
+    return concatenate(found)
 
 
 @dataclass(frozen=True)
@@ -67,11 +70,15 @@ def loci(study: Study) -> Loci:
     n_variants = len(qc.passed(study))
     if study.settings.resolution == "snp":
         starts = structure.pruned_in(study)
+        starts = starts[qc.passed(study).in_scope[starts]]
         stops, n_tests = starts + 1, len(starts)
     else:
         stored = study.gather(blocks)
-        starts = stored["starts"]
-        stops, n_tests = np.r_[starts[1:], n_variants], int(stored["tags"].sum())
+        starts, stops, n_tests = stored["starts"], stored["stops"], int(stored["tags"].sum())
+    if (
+        np.unique(qc.passed(study).table["CODE"], return_counts=True)[1] < _SHORT_SCAFFOLD
+    ).sum() > _MANY_SCAFFOLDS:
+        log.warning("Many scaffolds are short. LD between scaffolds is not allowed for, and raises the FDR.")
     screen = Screen(max(n_tests, 1), study.settings.train_fraction)
-    log.info("%s loci; the model's threshold is z = %.2f.", f"{len(starts):,}", screen.threshold)
+    log.info("%s loci hold about %s distinct tests.", f"{len(starts):,}", f"{n_tests:,}")
     return Loci(starts, stops, n_variants, screen)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from contra_cli.arrays import Array
+from contra_cli.arrays import Array, whitened
 from contra_cli.genetics import packed
 from contra_cli.genetics.lanes import to_lanes
 from contra_cli.genetics.products import Columns
@@ -52,7 +52,7 @@ class Neighbourhoods:
         passed, hypotheses, design = qc.passed(study), loci.loci(study), covariates.design(study)
         self._flanks = {
             block: _around(study, hypotheses.starts[block], hypotheses.stops[block], members_only=True)
-            for block in np.unique(hypotheses.block_of[tested])
+            for block in np.unique(hypotheses.block_of[tested]).tolist()
         }
         self._neighbours = {
             variant: _around(study, variant, variant + 1, members_only=False) for variant in checked
@@ -77,8 +77,7 @@ class Neighbourhoods:
     def on_training_samples(self, train: Array) -> Region:
         """The region as the paper's recipe fits it, blind to the test samples' genotypes too."""
         basis = covariates.design(self._study).basis
-        sizes, axes = np.linalg.eigh(basis[:, train] @ basis[:, train].T)
-        basis = (axes[:, sizes > 1e-9] / np.sqrt(sizes[sizes > 1e-9])).T @ basis
+        basis = whitened(basis, basis[:, train] @ basis[:, train].T)
         calls = packed.hide_samples(self._region.packed, ~train)
         means = packed.mean_dosage(packed.count_codes(calls, train))
         return replace(

@@ -36,7 +36,9 @@ def plant_traits(study: Study, design: TraitDesign) -> tuple[dict[str, Array], p
     axes = columns.basis[1 : 1 + min(columns.n_ancestry, 2)] * math.sqrt(n)
     # A step along each axis as well as a slope, since real risk is not linear in the PCs.
     background = _ANCESTRY_LOG_ODDS * (np.tanh(2 * axes) + axes / 4).sum(axis=0) / 2
-    effects = choose_effects(design, np.flatnonzero(passed.means >= 2 * LEAST_CAUSAL_MAF), seed)
+    effects = choose_effects(
+        design, np.flatnonzero(passed.in_scope & (passed.means >= 2 * LEAST_CAUSAL_MAF)), seed
+    )
 
     def codes_of(variant: int) -> Array:
         return unpack(passed.genotypes.read(slice(variant, variant + 1))[0], n)

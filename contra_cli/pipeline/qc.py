@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,9 @@ import pandas as pd
 from contra_cli.arrays import Array
 from contra_cli.errors import InputError
 from contra_cli.genetics import packed
-from contra_cli.genetics.genotypes import MALE, Genotypes, chunk_rows
+from contra_cli.genetics.genotypes import FEMALE, MALE, Genotypes, chunk_rows
 from contra_cli.genetics.hardy_weinberg import exact_p_values
+from contra_cli.genetics.sex import count_x_heterozygotes, infer_sex
 from contra_cli.outputs.store import Result
 from contra_cli.pipeline.cohort import Status, describe_statuses
 from contra_cli.pipeline.stage import Study, derived, stage
@@ -43,18 +45,23 @@ def chromosome_group_count(study: Study) -> int:
     return len(chromosome_groups(study))
 
 
-def read_as_stored(study: Study, kept: Array, rows: Array) -> Genotypes:
+def _read_as_stored(study: Study, kept: Array, rows: Array) -> Genotypes:
     """Rows of the cohort's variant table, counting ALT."""
-    variants = study.cohort.variants
+    variants, fileset = study.cohort.variants, study.cohort.fileset
     haploid = variants["KIND"].isin(["X", "Y"]).to_numpy()[rows]
     return Genotypes(
-        study.cohort.fileset, kept, variants.index.to_numpy()[rows], np.zeros(len(rows), bool), haploid
+        fileset,
+        kept,
+        fileset.samples.sex,
+        variants.index.to_numpy()[rows],
+        np.zeros(len(rows), bool),
+        haploid,
     )
 
 
 @derived
 def _candidates(study: Study) -> Genotypes:
-    return read_as_stored(study, study.cohort.chosen, study.cohort.candidates)
+    return _read_as_stored(study, study.cohort.chosen, study.cohort.candidates)
 
 
 def _genotype_inputs(study: Study) -> tuple[object, ...]:
@@ -64,14 +71,20 @@ def _genotype_inputs(study: Study) -> tuple[object, ...]:
         study.settings.chr_set,
         cohort.chosen,
         cohort.variants.index.to_numpy()[cohort.candidates],
+        np.flatnonzero(cohort.background),
+        cohort.like_plink,
     )
 
 
 @stage("Sample QC", tasks=shard_count, reads=_genotype_inputs)
 def samples(study: Study, shard: int) -> Result:
     genotypes = _candidates(study)
-    rows = genotypes.read(shard_rows(study, len(genotypes), shard))
-    return {"missing": packed.count_missing_by_sample(rows, genotypes.n_samples)}
+    span = shard_rows(study, len(genotypes), shard)
+    rows, n = genotypes.read(span), genotypes.n_samples
+    result = {"missing": packed.count_missing_by_sample(rows, n)}
+    if not study.cohort.like_plink and not genotypes.sex.all():
+        result["x_heterozygotes"] = count_x_heterozygotes(rows[genotypes.male_haploid[span]], genotypes.sex)
+    return result
 
 
 @derived
@@ -111,8 +124,19 @@ def allele_frequency(rows: Array, counts: Array, males: Array, haploid: Array) -
 
 
 @derived
+def _on_y(study: Study) -> Array:
+    return (study.cohort.variants["KIND"] == "Y").to_numpy()[study.cohort.candidates]
+
+
+@derived
 def _kept_candidates(study: Study) -> Genotypes:
-    return replace(_candidates(study), kept=kept_samples(study))
+    genotypes, chosen = _candidates(study), study.cohort.chosen
+    sexes = genotypes.sexes.copy()
+    if genotypes.male_haploid.any() and not study.cohort.like_plink and not genotypes.sex.all():
+        counts = sum(study.load(samples, shard)["x_heterozygotes"] for shard in range(shard_count(study)))
+        sexes[chosen] = infer_sex(genotypes.sex, np.asarray(counts))
+        log.info("Unknown sex was inferred from X for %d samples.", (sexes != genotypes.sexes).sum())
+    return replace(genotypes, kept=kept_samples(study), sexes=sexes)
 
 
 @stage(
@@ -128,6 +152,9 @@ def variants(study: Study, shard: int) -> Result:
     counts = packed.count_codes(rows, np.ones_like(founder))
     of_founders = counts.copy() if founder.all() else packed.count_codes(rows, founder)
     frequency = allele_frequency(rows, of_founders, founder & male, haploid)
+    if (on_y := _on_y(study)[span]).any():
+        of_males = packed.count_codes(rows[on_y], founder & (genotypes.sex != FEMALE))
+        frequency[on_y] = packed.mean_dosage(of_males) / 2
     result = {"counts": counts, "frequency": frequency, "swapped": _ref_is_minor(rows, counts, len(founder))}
     if study.settings.hwe:
         of_founders[haploid] = packed.count_codes(rows[haploid], founder & ~male)
@@ -163,6 +190,11 @@ class Passed:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @cached_property
+    def in_scope(self) -> Array:
+        """False for the cohort's background variants."""
+        return self.status[self.rows] == Status.pruned
+
     def chromosomes(self, codes: Array) -> list[slice]:
         starts, stops = (
             np.searchsorted(self.table["CODE"].to_numpy(), codes, side) for side in ("left", "right")
@@ -174,24 +206,30 @@ class Passed:
 def passed(study: Study) -> Passed:
     settings, cohort, stored = study.settings, study.cohort, study.gather(variants)
     counts, maf = stored["counts"], np.nan_to_num(0.5 - np.abs(stored["frequency"] - 0.5))
+    constant = ~packed.varies(counts)
     reasons = {
         Status.geno: counts[:, packed.MISSING] > (settings.geno + _SLACK) * counts.sum(axis=1),
-        Status.monomorphic: packed.sum_of_squares(counts) < 0.1,
+        Status.monomorphic: constant & (not cohort.like_plink),
         Status.hwe: stored.get("hwe", np.ones(len(counts))) < (settings.hwe or 0),
         Status.maf: maf < settings.maf - _SLACK,
     }
     status = cohort.status.copy()
     status[cohort.candidates] = np.select(list(reasons.values()), list(reasons), Status.pruned)
     good = status[cohort.candidates] == Status.pruned
-    if not good.any():
+    status[cohort.background] = Status.excluded
+    if not (status == Status.pruned).any():
         raise InputError(
             f"No variant passes QC ({describe_statuses(status)}); loosen --maf, --geno or --hwe."
         )
-    log.info("%s variants pass QC; left out: %s.", f"{good.sum():,}", describe_statuses(status))
+    log.info(
+        "%s variants pass QC; left out: %s.",
+        f"{(status == Status.pruned).sum():,}",
+        describe_statuses(status),
+    )
     rows, swapped = cohort.candidates[good], stored["swapped"][good]
     counts = np.where(
         swapped[:, None], counts[good][:, [packed.ZERO, packed.MISSING, packed.ONE, packed.TWO]], counts[good]
     )
     genotypes = replace(_kept_candidates(study).take(good), swapped=swapped)
     table = cohort.variants[["CODE", "POS", "KIND"]].iloc[rows]
-    return Passed(status, rows, table, genotypes, counts, packed.mean_dosage(counts), maf[good])
+    return Passed(status, rows, table, genotypes, counts, packed.mean_dosage(counts), (maf * ~constant)[good])

@@ -24,8 +24,10 @@ _INBRED = 0.25
 
 @derived
 def kinship_rows(study: Study) -> Array:
-    """The most informative of the markers."""
+    """The most informative of the pruned markers, or of all autosomal variants if those are too few."""
     rows = structure.marker_rows(study)
+    if len(rows) < _LEAST_MARKERS:
+        rows = np.flatnonzero(qc.passed(study).table["KIND"] == "autosome")
     return np.sort(rows[np.argsort(-qc.passed(study).means[rows], kind="stable")[: king.MOST_MARKERS]])
 
 
@@ -89,7 +91,7 @@ def families(study: Study) -> Families:
     sizes = np.bincount(king.family_labels(n, pairs, estimates, n))
     pedigreed = sizes[sizes >= _PEDIGREE_SIZE].sum() > _PEDIGREE_SHARE * n or _inbreeding(study) > _INBRED
     labels = king.family_labels(n, pairs, estimates, max(2, int(_LARGEST_FAMILY_SHARE * n)))
-    pedigreed = bool(pedigreed) and len(kinship_rows(study)) >= _LEAST_MARKERS
+    pedigreed = bool(pedigreed) and len(kinship_rows(study)) > 0
     note = " The cohort is a pedigree, so all markers measure its relatedness." if pedigreed else ""
     log.info(
         "%s related pairs join %s people; all are kept.%s",

@@ -4,6 +4,7 @@ import numpy as np
 
 from contra_cli.genetics import packed
 from contra_cli.genetics.genotypes import MALE
+from contra_cli.genetics.hardy_weinberg import controls_share_departure
 from contra_cli.models.genotype.artefacts import differential_missingness
 from contra_cli.models.genotype.scan import Scan
 from contra_cli.outputs.store import Result
@@ -33,14 +34,17 @@ def scan(study: Study, task: int) -> Result:
     for trait, (response, run_scan) in _scans(study, group).items():
         counts = passed.counts[span] if response.known.all() else packed.count_codes(calls, response.known)
         males = response.known & (genotypes.sex == MALE)
-        lopsided = np.zeros(len(calls), bool)
+        lopsided, in_controls = np.zeros(len(calls), bool), np.ones(len(calls), bool)
         if response.family.binary:
-            lopsided = differential_missingness(packed.count_codes(calls, response.values == 1), counts)
+            of_cases = packed.count_codes(calls, response.values == 1)
+            lopsided = differential_missingness(of_cases, counts)
+            in_controls = controls_share_departure(counts - of_cases, counts)
         parts[trait] = {
             **run_scan(calls, counts),
             "frequency": qc.allele_frequency(calls, counts, males, genotypes.male_haploid[span]),
             "called": packed.called(counts).astype(np.int32),
-            "varies": packed.sum_of_squares(counts) > 0.1,
+            "varies": packed.varies(counts),
+            "departs_in_controls": in_controls,
             "lopsided": lopsided,
         }
     return in_parts(parts)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from contra_cli.arrays import Array
+from contra_cli.arrays import Array, first_in_each
 from contra_cli.inference.fdr import q_values
 from contra_cli.inference.splits import harmonic_mean
 from contra_cli.inference.tails import SMALLEST_P
-from contra_cli.models.genotype.artefacts import likely_errors, log_odds_of_error
+from contra_cli.models.genotype.artefacts import likely_errors
 from contra_cli.outputs.store import Result
 from contra_cli.outputs.tsv import significant
 from contra_cli.pipeline import loci, qc, scanning, testing, traits
@@ -29,12 +29,6 @@ class TraitResult:
     loci: pd.DataFrame
 
 
-def _first_in_each(groups: Array, *ranks: Array) -> Array:
-    """For each group, the index that sorts first by the ranks."""
-    order = np.lexsort((*ranks[::-1], groups))
-    return order[np.diff(groups[order], prepend=-2) != 0]
-
-
 def _guard(study: Study, scan: Result, tests: Result) -> Array:
     """Each passed variant's status for this trait.
 
@@ -43,12 +37,14 @@ def _guard(study: Study, scan: Result, tests: Result) -> Array:
     """
     unbalanced, checked = testing.out_of_equilibrium(study), tests["checked"]
     z, flagged = scan["z"][checked], scan["lopsided"] | unbalanced
-    log_odds = log_odds_of_error(z, tests["neighbour_z"], tests["neighbour_r2"])
-    tops = np.isin(np.arange(len(checked)), _first_in_each(loci.loci(study).block_of[checked], -np.abs(z)))
-    flagged[checked] = likely_errors(log_odds, z, flagged[checked], tops)
+    log_odds = tests["log_odds"]
+    tops = np.isin(np.arange(len(checked)), first_in_each(loci.loci(study).block_of[checked], -np.abs(z)))
+    suspect = scan["lopsided"] | (unbalanced & scan["departs_in_controls"])
+    flagged[checked] = likely_errors(log_odds, z, suspect[checked], tops)
     contradicted = np.zeros(len(flagged), bool)
     contradicted[checked] = log_odds > _CONTRADICTED_LOG_ODDS
     reasons = {
+        Status.excluded: ~qc.passed(study).in_scope,
         Status.monomorphic: ~scan["varies"],
         Status.collinear: np.isnan(scan["z"]),
         Status.differential_missingness: flagged & scan["lopsided"],
@@ -68,7 +64,7 @@ def _block_table(study: Study, scan: Result, tests: Result, sound: Array) -> pd.
     )
     members = np.flatnonzero(sound & (block_of >= 0))
     support = np.bincount(tests["variant"], tests["weight"], len(block_of))
-    lead = members[_first_in_each(block_of[members], -support[members], -np.abs(scan["z"][members]))]
+    lead = members[first_in_each(block_of[members], -support[members], -np.abs(scan["z"][members]))]
     block = block_of[lead]
     row = np.searchsorted(block, block_of[tests["variant"]])
     n_tested = np.bincount(row, minlength=len(lead))
@@ -139,6 +135,7 @@ def select(study: Study, trait: int) -> TraitResult:
     def spread(values: Array | pd.Series, rows: Array = passed.rows, blank: float = np.nan) -> Array:
         column = np.full(len(variants), blank)
         column[rows] = values
+        column[study.cohort.background] = blank
         return column
 
     def whole_numbers(values: Array) -> pd.arrays.IntegerArray:

@@ -7,6 +7,7 @@ and earlier stages' stored results, so it gives the same arrays wherever and whe
 import hashlib
 import threading
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -93,7 +94,9 @@ def derived(
 
     @wraps(function)
     def cached(study: Study, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
-        lock, values = study.memo.setdefault(function, (threading.RLock(), {}))
+        lock, values = study.memo.get(function) or study.memo.setdefault(function, (threading.RLock(), {}))
+        with suppress(KeyError):  # Do not wait while another thread computes another value.
+            return values[args]
         with lock:
             if args not in values:
                 if len(values) == keep:

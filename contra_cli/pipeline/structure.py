@@ -97,7 +97,7 @@ def pca(study: Study, _: int) -> Result:
     count = min(study.settings.pcs, n_markers // _MARKERS_PER_PC, n_samples // _SAMPLES_PER_PC)
     if count < study.settings.pcs:
         log.warning(
-            "%d markers and %d samples allow only %d of the %d PCs; give PCs from the whole genome with --covar.",
+            "%d markers and %d samples allow only %d of the %d PCs; give your own with --covar.",
             *(n_markers, n_samples, count, study.settings.pcs),
         )
     return top_components(study, count)

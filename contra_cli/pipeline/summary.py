@@ -37,7 +37,7 @@ def summarise_run(study: Study) -> dict[str, Any]:
         "variants": {
             "read": len(cohort.variants),
             **{f"left out: {name}": count for name, count in count_statuses(passed.status).items()},
-            "passed QC": len(passed),
+            "passed QC": int(passed.in_scope.sum()),
         },
         "blocks": len(loci.loci(study)),
         "related_pairs": len(families.pairs),
@@ -77,10 +77,14 @@ def summarise_trait(study: Study, trait: int) -> dict[str, Any]:
     }
 
 
-def describe_selection(name: str, result: TraitResult, fdr: float) -> list[str]:
+def describe_selection(trait: dict[str, Any], result: TraitResult, fdr: float) -> list[str]:
     """The top selections, and why any genome-wide scan hit is not among them."""
     selected = result.loci[result.loci["SELECTED"] == 1]
-    lines = [f"{name}: {len(selected)} {'locus' if len(selected) == 1 else 'loci'} selected at FDR {fdr:g}."]
+    name, noun = trait["name"], "locus" if len(selected) == 1 else "loci"
+    cases = f", {trait['cases']:,} of them cases" if trait["binary"] else ""
+    lines = [
+        f"{name}: {len(selected)} {noun} selected at FDR {fdr:g}, on {trait['samples']:,} samples{cases}."
+    ]
     lines += _listed(
         [
             f"{row['ID']}  {row['#CHROM']}:{row['START']}-{row['END']}  P {row['P']:.1e}  Q {row['Q']:.1e}"
@@ -97,7 +101,8 @@ def describe_selection(name: str, result: TraitResult, fdr: float) -> list[str]:
         lines.append(f"{name}: {len(hits)} scan hit(s) below 5e-8 were not selected.")
         tested = result.loci.set_index("LOCUS")
         reasons = [
-            f"{hit['ID']}  {hit['#CHROM']}:{hit['POS']}  scan P {hit['P_MARGINAL']:.1e}: {_why_not(hit, tested)}"
+            f"{hit['ID']}  {hit['#CHROM']}:{hit['POS']}  scan P {hit['P_MARGINAL']:.1e}: "
+            + _why_not(hit, tested)
             for hit in hits.head(_MOST_LISTED).to_dict("records")
         ]
         lines += _listed(reasons, len(hits))
@@ -117,5 +122,5 @@ def _why_not(hit: dict[Any, Any], tested: pd.DataFrame) -> str:
         return "other loci in the model explain it"
     locus = tested.loc[hit["LOCUS"]]
     if locus["FLANK_R2"] > _HIGHLY_PREDICTED:
-        return f"its flanks predict it (r2 {locus['FLANK_R2']:.2f}), so the signal cannot be placed in this block"
+        return f"its flanks predict it (r2 {locus['FLANK_R2']:.2f}), so it cannot be placed in this block"
     return f"given its flanks and any relatives, the held-out evidence falls short (Q {locus['Q']:.2g})"

@@ -12,10 +12,10 @@ from contra_cli.arrays import Array, random_stream
 from contra_cli.genetics.hardy_weinberg import departs_from_equilibrium
 from contra_cli.inference.methods import METHODS, Trial
 from contra_cli.inference.randomization import p_value
-from contra_cli.models.genotype.artefacts import LEAST_CHECKED_Z
+from contra_cli.models.genotype.artefacts import LEAST_CHECKED_Z, log_odds_of_error
 from contra_cli.models.genotype.conditional import GenotypeConditional
-from contra_cli.models.genotype.relatives import Relatedness
-from contra_cli.models.genotype.response import HeldOut, VariantModel
+from contra_cli.models.genotype.relatives import Relatedness, predicted_by_family
+from contra_cli.models.genotype.response import HeldOut, VariantModel, without_effect
 from contra_cli.outputs.store import Result
 from contra_cli.pipeline import covariates, loci, qc, relatives, scanning, sparse_models, training, traits
 from contra_cli.pipeline.neighbourhoods import Neighbourhoods
@@ -27,10 +27,8 @@ _TEST_COLUMNS = {
     "p": float,
     "flank_r2": float,
     "fit": float,
-    "split": int,
-    "ztr": float,
 }
-_CHECK_COLUMNS = {"checked": int, "neighbour_z": float, "neighbour_r2": float}
+_CHECK_COLUMNS = {"checked": int, "log_odds": float}
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,8 @@ class _Split:
     tested: Array
     weights: Array
     relatedness: Relatedness | None
-    z: Array
+    families: Array  # of the test samples
+    resemblance: float
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,9 @@ def _load_split(study: Study, response: traits.Response, trait: int, split: int)
         loci.loci(study),
         relatives.families(study),
     )
-    train, test = np.flatnonzero(response.known & ~fit["test"]), np.flatnonzero(fit["test"])
+    train, test = (
+        np.flatnonzero(mask).astype(np.uint32) for mask in (response.known & ~fit["test"], fit["test"])
+    )
     variance = float(np.mean((response.scores - fit["eta"])[train] ** 2))
     held_out = HeldOut(
         response.family,
@@ -79,7 +80,7 @@ def _load_split(study: Study, response: traits.Response, trait: int, split: int)
         train,
         test,
         variance,
-        hypotheses.screen.threshold * float(fit["scale"]),
+        float(fit["penalty"]),
     )
     relatedness = Relatedness(*fit["relatedness"]) if len(families.pairs) or families.pedigreed else None
     return _Split(
@@ -93,7 +94,8 @@ def _load_split(study: Study, response: traits.Response, trait: int, split: int)
         fit["tested"],
         fit["weights"],
         relatedness,
-        fit["z"],
+        np.unique(families.labels[test], return_inverse=True)[1],
+        float(fit["resemblance"]),
     )
 
 
@@ -108,19 +110,22 @@ def _load_group(study: Study, group: int) -> dict[int, _Trait]:
 
 
 def _variant_model(
-    study: Study, nearby: Neighbourhoods, split: _Split, variant: int, codes: Array
+    study: Study, nearby: Neighbourhoods, split: _Split, variant: int, conditional: GenotypeConditional
 ) -> VariantModel:
     """The model with the whole block taken out but for the variant, since only that is redrawn."""
     held_out, own = split.held_out, np.zeros(4)
     rest_train, rest_test = split.eta_train, split.eta_test
     for k in np.flatnonzero(split.blocks == loci.loci(study).block_of[variant]):
         is_own = split.variants[k] == variant
-        effect = split.effects[k].take(codes if is_own else nearby.codes(split.variants[k]))
-        rest_train, rest_test = (
-            rest_train - effect.take(held_out.train),
-            rest_test - effect.take(held_out.test),
-        )
+        codes = conditional.codes if is_own else nearby.codes(split.variants[k])
+        rest_train = without_effect(rest_train, split.effects[k], codes, held_out.train)
+        rest_test = without_effect(rest_test, split.effects[k], codes, held_out.test)
         own += is_own * split.effects[k]
+    if split.resemblance:  # Family effects use the variant's expected value, never the one that is redrawn.
+        family = held_out.family
+        mean = family.mean(rest_test + own @ conditional.law(held_out.test).probabilities)
+        shift = predicted_by_family(held_out.y_test - mean, split.families, split.resemblance)
+        rest_test = (rest_test + shift / family.variance(mean).mean()).astype(np.float32)
     mean, deviation = qc.passed(study).means[variant], covariates.deviations(study)[variant]
     return VariantModel(held_out, rest_train, rest_test, mean, deviation, own)
 
@@ -129,22 +134,15 @@ def _test(
     study: Study, nearby: Neighbourhoods, split: _Split, variant: int, conditional: GenotypeConditional
 ) -> float:
     settings, held_out = study.settings, split.held_out
-    model = _variant_model(study, nearby, split, variant, conditional.codes)
+    model = _variant_model(study, nearby, split, variant, conditional)
     rng = random_stream(settings.seed, "test", split.number, variant)
     trial = Trial(variant, model, conditional, held_out.y, held_out.train, held_out.test, rng)
     return p_value(trial, METHODS[settings.method], settings.resamples, split.relatedness)
 
 
-def _check(study: Study, nearby: Neighbourhoods, trait: _Trait, variant: int) -> tuple[int, float, float]:
-    """The scan's z-score for the variant as its neighbours predict it, and how well they do."""
+def _check(nearby: Neighbourhoods, trait: _Trait, variant: int) -> tuple[int, float]:
     prediction = nearby.predict_from_all(variant)
-    squares = covariates.deviations(study)[variant] ** 2 * qc.passed(study).genotypes.n_samples
-    spread = trait.score[variant] / trait.z[variant] * np.sqrt(max(prediction.variance, 1e-12) / squares)
-    return (
-        variant,
-        prediction.weights @ np.nan_to_num(trait.score[prediction.neighbours]) / spread,
-        prediction.r2,
-    )
+    return variant, log_odds_of_error(prediction, trait.score, trait.score[variant], trait.z[variant])
 
 
 def _as_columns(records: list[tuple[float, ...]], columns: dict[str, type]) -> Result:
@@ -181,7 +179,7 @@ def tests(study: Study, task: int) -> Result:
     nearby = Neighbourhoods(study, np.array(list(wanted), int), all_checked, np.concatenate(block_mates))
 
     trainings = {}
-    if not study.settings.screen and study.settings.splits == 1:  # the paper's recipe
+    if study.settings.paper_recipe:
         for number, trait in loaded.items():
             train = np.bincount(trait.splits[0].held_out.train, minlength=len(trait.splits[0].held_out.y)) > 0
             trainings[number] = nearby.on_training_samples(train), train
@@ -192,23 +190,11 @@ def tests(study: Study, task: int) -> Result:
                 conditional, flank_r2 = nearby.conditional(variant, trainings.get(number))
                 fit = conditional.variance_ratio()
             p = _test(study, nearby, split, variant, conditional)
-            records[number].append(
-                (
-                    variant,
-                    weight,
-                    p,
-                    flank_r2,
-                    fit,
-                    split.number,
-                    split.z[split.variants == variant].max(initial=0),
-                )
-            )
+            records[number].append((variant, weight, p, flank_r2, fit))
     return in_parts(
         {
             number: _as_columns(records[number], _TEST_COLUMNS)
-            | _as_columns(
-                [_check(study, nearby, trait, variant) for variant in checked[number]], _CHECK_COLUMNS
-            )
+            | _as_columns([_check(nearby, trait, variant) for variant in checked[number]], _CHECK_COLUMNS)
             for number, trait in loaded.items()
         }
     )

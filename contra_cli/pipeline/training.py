@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from contra_cli.arrays import Array, random_stream
+from contra_cli.arrays import Array, first_in_each, random_stream
 from contra_cli.genetics import packed
 from contra_cli.genetics.lanes import from_lanes
 from contra_cli.genetics.products import LARGEST_INTEGER, Columns
@@ -19,8 +19,7 @@ from contra_cli.pipeline import covariates, loci, qc, relatives, traits
 from contra_cli.pipeline.stage import Stage, Study, concatenate, derived_briefly, in_parts, stage, take
 
 _ANCHOR_PENALTY = 0.5  # as a z-score; just enough to keep a Mendelian effect finite
-_DOMINANCE_Z = 8.0  # Past this an anchor may bend, or its neighbours would pick up a recessive effect.
-_DOMINANCE_PENALTY = 2.0
+_DOMINANCE_PENALTY = 3.5
 SCREEN_MARGIN = 0.15  # A variant this far below the threshold may still enter beside the others.
 _TOLERANCE = 0.02  # as a z-score
 
@@ -73,8 +72,7 @@ def _residual_columns(study: Study, source: Stage, group: int) -> dict[int, tupl
 
 def _best_per_block(study: Study, leads: Result) -> Result:
     keys = leads["split"] * len(loci.loci(study)) + loci.loci(study).block_of[leads["variant"]]
-    order = np.lexsort((-leads["z"], keys))
-    return take(leads, order[np.diff(keys[order], prepend=-1) != 0])
+    return take(leads, first_in_each(keys, -leads["z"]))
 
 
 def _score_shard(source: Stage, study: Study, task: int) -> Result:
@@ -106,7 +104,7 @@ def leads(study: Study, source: Stage, trait: int) -> Result:
 
 
 def new_features(variants: Array, penalty: float, dominance: bool = False) -> Result:
-    """A table of model features: each variant's dosage, or whether it is heterozygous."""
+    """A table of model features: each variant's dosage, or its departure from additivity."""
     full = partial(np.full, len(variants))
     return {
         "variant": variants,
@@ -117,17 +115,23 @@ def new_features(variants: Array, penalty: float, dominance: bool = False) -> Re
     }
 
 
+def bend_features(study: Study, variants: Array) -> Result:
+    """Lets these variants depart from additivity, or their neighbours would pick up a recessive effect."""
+    genotypes = qc.passed(study).genotypes
+    # Where sex is still unknown, a heterozygous call on X would stand in for it.
+    barred = genotypes.male_haploid[variants] & (not genotypes.sex.all()) | study.settings.paper_recipe
+    return new_features(variants[~barred], _DOMINANCE_PENALTY, dominance=True)
+
+
 def feature_levels(study: Study, features: Result) -> Array:
     """(features, 4): the value of each code, scaled to unit variance."""
     passed, variants = qc.passed(study), features["variant"]
     counts = passed.counts[variants]
-    share = (counts[:, packed.ONE] / packed.called(counts))[:, None]
-    bent = (
-        ((np.arange(4) == packed.ONE) - share)
-        * (np.arange(4) != packed.MISSING)
-        / np.sqrt(share * (1 - share) + 1e-6)
-    )
     straight = packed.centred_levels(passed.means[variants]) / covariates.deviations(study)[variants, None]
+    # Levels in proportion to (1, -2, 1) / count are uncorrelated with the dosage.
+    has_all_three = np.delete(counts, packed.MISSING, 1).min(axis=1, keepdims=True) > 0
+    bent = np.array([1, 0, -2, 1]) / counts.clip(1) * has_all_three
+    bent /= np.sqrt((bent**2 * counts).sum(axis=1) / counts.sum(axis=1)).clip(1e-12)[:, None]
     return np.where(features["dominance"][:, None], bent, straight).astype(np.float32)
 
 
@@ -170,7 +174,9 @@ def anchors(study: Study, task: int) -> Result:
         return {}
     response, threshold = traits.response(study, trait), loci.loci(study).screen.anchor_threshold
     found = leads(study, scores, trait)
-    strong = take(found, (found["z"] > threshold) & np.isin(found["split"], splits))
+    strong = take(
+        found, (found["z"] > threshold) & np.isin(found["split"], splits) & (not study.settings.paper_recipe)
+    )
     fit, parts = SplitFitter(study, strong["variant"]), {}
     for split in splits:
         start = load_split(study, baseline, trait, split)
@@ -182,9 +188,7 @@ def anchors(study: Study, task: int) -> Result:
             problem, new_features(own["variant"][np.argsort(-own["z"])], threshold), start["eta"], scale
         )
         features["penalty"] = np.full(len(features["variant"]), _ANCHOR_PENALTY)
-        bends = new_features(
-            features["variant"][features["z"] > _DOMINANCE_Z], _DOMINANCE_PENALTY, dominance=True
-        )
+        bends = bend_features(study, features["variant"])
         features, eta = fit(problem, concatenate([features, bends]), eta, scale)
         residuals = _rounded_residuals(study, problem, eta, split)
         parts[split] = {**features, "test": start["test"], "eta": eta, "residuals": residuals}

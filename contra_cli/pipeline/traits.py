@@ -34,7 +34,8 @@ def find_refusal(trait: Trait, given: Covariates, samples: Array) -> str | None:
     cases, controls = int((y == 1).sum()), int((y == 0).sum())
     where = "among the samples with genotypes and covariates"
     if trait.binary and min(cases, controls) < LEAST_PER_CLASS:
-        return f"{trait.name} has {cases} cases and {controls} controls {where}; splitting needs {LEAST_PER_CLASS} of each."
+        counts = f"{cases} cases and {controls} controls"
+        return f"{trait.name} has {counts} {where}; splitting needs {LEAST_PER_CLASS} of each."
     if len(y) < (needed := LEAST_SAMPLES + 2 * columns.shape[1]):
         return f"{trait.name} has {len(y)} values {where}; it needs {needed}."
     if y.min() == y.max():

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from contra_cli.arrays import Array, random_stream
+from contra_cli.errors import InputError
 from contra_cli.genetics import packed
 from contra_cli.outputs import plink_files
 from contra_cli.outputs.atomic import check_outputs, output_path, staged_files
@@ -40,10 +41,28 @@ class CohortDesign:
     batch_errors: float = 0.0  # the share of variants miscalled in a batch of mostly cases
 
 
+def simulation_paths(prefix: str | Path, *suffixes: str) -> list[Path]:
+    """These files, then the traits and the truth. Real data has such names, and is never replaced."""
+    paths = [output_path(prefix, suffix) for suffix in (*suffixes, "pheno", "truth.tsv")]
+    check_outputs(paths, [])
+    simulated = paths[-1].exists()
+    for path in paths:
+        if path.exists() and not (
+            simulated and (path.suffix in (".pheno", ".tsv") or _has_simulated_people(prefix))
+        ):
+            raise InputError(f"{path} may be real data and would be overwritten; choose another --out.")
+    return paths
+
+
+def _has_simulated_people(prefix: str | Path) -> bool:
+    fam = output_path(prefix, "fam")
+    return fam.exists() and fam.read_bytes().startswith(b"person1\tperson1\t")
+
+
 def simulate_cohort(prefix: str | Path, cohort: CohortDesign, design: TraitDesign, seed: int = 1) -> None:
     """Write PREFIX.bed, .bim and .fam (with the first trait), .pheno (with all) and .truth.tsv."""
-    paths = [output_path(prefix, suffix) for suffix in ("bed", "bim", "fam", "pheno", "truth.tsv")]
-    check_outputs(paths, [])
+    paths = simulation_paths(prefix, "bed", "bim", "fam")
+
     n, rng = cohort.samples, random_stream(seed, "cohort")
     pairs, population = int(cohort.relatives * n / 2), rng.choice(3, n, p=_POPULATION_SHARES)
     families = np.arange(n)
@@ -59,7 +78,8 @@ def simulate_cohort(prefix: str | Path, cohort: CohortDesign, design: TraitDesig
     frequency = np.concatenate([alleles.mean(axis=1) for alleles in founders])
     effects = choose_effects(design, np.flatnonzero(np.abs(frequency - 0.5) < 0.5 - LEAST_CAUSAL_MAF), seed)
     causal = np.isin(np.arange(cohort.snps), effects["VARIANT"])
-    typed, true_calls = ~(causal & cohort.untyped), {}
+    typed = ~(causal & cohort.untyped)
+    true_calls: dict[int, Array] = {}
 
     def chunks() -> Iterator[Array]:
         start = 0

@@ -1,4 +1,4 @@
-"""Simulated genotypes with LD: founder haplotypes from a changing genealogy, and people as mosaics of them."""
+"""Simulated genotypes with LD: founder haplotypes from a changing genealogy, and mosaics of them."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from contra_cli.genetics.packed import ONE, TWO, ZERO
 from contra_cli.jit import kernel
 
 N_FOUNDERS = 512
-_REARRANGEMENTS_PER_CM = 500
+_REARRANGEMENTS_PER_CM = 4000
 _SWITCHES_PER_CM = 0.6
 _HOTSPOT_SHAPE = 0.08  # Most recombination falls in few gaps.
 _CODE_OF_COUNT = np.array([ZERO, ONE, TWO], np.uint8)
@@ -26,11 +26,11 @@ def founder_alleles(gaps: Array, rng: np.random.Generator) -> Array:
     """(sites, founders).
 
     The genealogy is the founders in a row, with the time at which each pair of neighbours merges, so a
-    clade is a run. A site marks a clade, with a bias to common ones as on a chip, and recombination moves one.
+    clade is a run. A site marks a clade, more often a common one as on a chip, and recombination moves one.
     """
     order, times = rng.permutation(N_FOUNDERS), 2 / np.arange(1, N_FOUNDERS) - 2 / N_FOUNDERS
     times = np.r_[np.inf, rng.permutation(times), np.inf]
-    moves = rng.poisson(gaps * _REARRANGEMENTS_PER_CM).clip(max=200)
+    moves = rng.poisson(gaps * _REARRANGEMENTS_PER_CM).clip(max=300)
     alleles = np.zeros((len(gaps), N_FOUNDERS), np.uint8)
     _walk_genealogy(order, times, moves, rng, alleles)
     return alleles

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from studies import Files, read_tsv, succeed
+from studies import Files, finished_study, read_tsv, succeed
 
 from contra_cli import InputError, run_gwas
+from contra_cli.pipeline import qc
+from contra_cli.pipeline.selection import select
 
 
 def common_variant(files, start):
@@ -141,3 +143,54 @@ def test_tiny_cohorts_finish_or_are_refused(
         assert samples == 12 or "No variant passes QC" in str(error)
     else:
         assert len(snps) == variants and snps.query("STATUS == 'lead'")["P"].between(0, 1, "right").all()
+
+
+def test_unknown_sex_is_inferred_so_x_does_not_stand_in_for_it(small, tmp_path):
+    files, rng = Files(small), np.random.default_rng(0)
+    male, on_x = (files.fam["SEX"] == 1).to_numpy(), (files.bim["CHROM"] == "4").to_numpy()
+    files.bim.loc[on_x, "CHROM"] = "X"
+    haploid = np.outer(on_x, male) & (files.dosages == 1)
+    files.dosages[haploid] = 2 * rng.integers(2, size=haploid.sum())
+    files.fam["Y"] = 2 * male + rng.normal(size=1501)
+    files.fam["SEX"] = 0
+    study = finished_study(files.write(tmp_path / "study"), splits=10)
+    assert ((qc.passed(study).genotypes.sex == 1) == male).mean() > 0.98
+    assert select(study, 0).loci["SELECTED"].sum() == 0
+
+
+def test_oversampled_cases_do_not_make_a_lone_variant_look_miscalled(small, tmp_path):
+    files, rng = Files(small).take(slice(0, 2400, 100)), np.random.default_rng(0)
+    files.fam["Y"] = 1 + np.arange(1501) % 2
+    files.dosages[3] = rng.binomial(2, np.where(files.fam["Y"] == 2, 0.7, 0.15))
+    snps = run_gwas(files.write(tmp_path / "study"), pcs=0)["PHENO1"].snps
+    assert snps["STATUS"][3] == "lead" and snps["SELECTED"][3] == 1
+
+
+def test_one_chromosome_is_tested_with_the_whole_genomes_pcs(small, reference):
+    whole, snps = read_tsv(f"{reference}.snps.tsv"), run_gwas(small, chr="2", splits=5)["PHENO1"].snps
+    chosen = whole["#CHROM"] == "2"
+    np.testing.assert_allclose(snps["P_MARGINAL"][chosen], whole["P_MARGINAL"][chosen], rtol=1e-5)
+    assert (snps["STATUS"][~chosen] == "excluded").all()
+    assert (
+        snps.loc[~chosen, ["BETA", "LOCUS", "Q"]].isna().all(axis=None)
+        and snps["SELECTED"].isin([0, 1]).all()
+    )
+
+
+def test_samples_uncalled_at_a_conditioned_variant_are_left_out(small, tmp_path):
+    files = Files(small)
+    variant = common_variant(files, 900)
+    (tmp_path / "list").write_text(files.bim["ID"][variant])
+    options = ["--condition-list", tmp_path / "list", "--splits", 2, "--out", tmp_path / "o"]
+    log, called = succeed("run", "--bfile", small, *options).stderr, np.isfinite(files.dosages[variant]).sum()
+    assert f"{1501 - called} samples lack a covariate" in log and f"on {called:,} samples" in log
+
+
+def test_replicated_inbred_lines_with_few_variants_hold_the_fdr(small, tmp_path):
+    files, rng = Files(small).take(slice(0, 2400, 13), slice(900)), np.random.default_rng(0)
+    files.dosages = np.repeat(2.0 * (files.dosages[:, :150] >= 1), 6, axis=1)
+    nulls = {f"N{k}": np.repeat(rng.normal(size=150), 6) + rng.normal(0, 0.5, 900) for k in range(10)}
+    results = run_gwas(
+        files.write(tmp_path / "study"), pheno=files.write_columns(tmp_path / "y", **nulls), splits=10
+    )
+    assert sum(result.loci["SELECTED"].any() for result in results.values()) <= 2

@@ -160,7 +160,7 @@ def test_python_api_gives_the_files_tables(small, reference):
         written = read_tsv(f"{reference}.{name}.tsv")
         assert list(table) == list(written) and list(table["ID"]) == list(written["ID"])
         np.testing.assert_allclose(table["Q"], written["Q"])
-    with pytest.raises(InputError, match="did you mean 0.05"):
+    with pytest.raises(InputError, match=r"did you mean 0\.05"):
         run_gwas(small, fdr=5)
 
 

@@ -56,3 +56,9 @@ def test_large_families_are_cut_at_their_weakest_link():
     pairs, kinship = np.array([[0, 1], [1, 2], [2, 3]]), np.array([0.25, 0.06, 0.25])
     assert family_labels(5, pairs, kinship, 5).tolist() == [0, 0, 0, 0, 1]
     assert family_labels(5, pairs, kinship, 3).tolist() == [0, 0, 1, 1, 2]
+
+
+def test_few_controls_are_balanced_and_a_lone_family_is_split():
+    y = 1.0 * (np.arange(400) >= 15)
+    for families in (np.arange(400), np.zeros(400, int)):
+        assert [(y[held_out_samples(y, families, 0.8, 1, split)] == 0).sum() for split in range(5)] == [3] * 5

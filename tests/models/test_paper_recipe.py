@@ -6,6 +6,7 @@ from scipy import special
 from sklearn.linear_model import LogisticRegression
 from studies import Files, finished_study
 
+from contra_cli.arrays import random_stream
 from contra_cli.pipeline import covariates, loci, qc, sparse_models
 from contra_cli.pipeline.neighbourhoods import Neighbourhoods
 from contra_cli.pipeline.selection import select
@@ -59,7 +60,10 @@ def test_plain_loop_gives_the_same_p_values(small, tmp_path, resamples):
             copy[:, j] = (conditional.draw(np.arange(len(y)), rng) - centres[j]) / spreads[j]
             return copy
 
-        twin = trained(redrawn())
+        # The twin trains on the fast path's draw, as another draw would give another valid p-value.
+        stream, shuffled = random_stream(1, "test", 0, variant), x.copy()
+        shuffled[~test, j] = (conditional.draw(np.flatnonzero(~test), stream) - centres[j]) / spreads[j]
+        twin = trained(shuffled)
 
         def statistic(features, twin=twin):
             mixture = (
@@ -73,9 +77,6 @@ def test_plain_loop_gives_the_same_p_values(small, tmp_path, resamples):
             (1 + sum(statistic(redrawn()) <= observed for _ in range(DRAWS))) / (DRAWS + 1) if used else 1
         )
 
-    # Where the model leaves a SNP out, p turns on whether one chance draw enters its twin.
-    plain, in_model = np.array(plain), model.coef_[0] != 0
-    assert tested[in_model].tolist() == fit["variant"].tolist() and in_model.sum() >= 6
-    np.testing.assert_allclose(
-        special.ndtri(fast[in_model].clip(5e-3)), special.ndtri(plain[in_model].clip(5e-3)), atol=0.25
-    )
+    assert 6 <= np.count_nonzero(model.coef_) < len(tested)
+    scores = special.ndtri(np.clip([fast, plain], 5e-3, 1 - 5e-3))
+    np.testing.assert_allclose(*scores, atol=0.25)

@@ -147,7 +147,7 @@ def test_dcrt_with_least_squares_is_the_partial_correlation_test():
 
 
 def test_dcrt_agrees_with_hidimstat():
-    hidimstat = pytest.importorskip("hidimstat")  # It needs numpy 2, so it is in no extra.
+    hidimstat = pytest.importorskip("hidimstat")
     x, y = linear_table(n=600, width=20, decay=0.5, effect=0.25)
     theirs = hidimstat.D0CRT(LassoCV(), screening_threshold=None, random_state=0)
     theirs.fit_importance(x, y)

@@ -35,7 +35,9 @@ class GenotypeConditional:
         low = float(index.min())
         scale = (_BINS - 0.5) / max(float(index.max()) - low, 1e-3)
         bins = _assign_bins(codes, index, low, scale, groups, fitted_on, counts)
-        return cls(codes, bins, counts, _probability_table(counts), np.where(np.arange(4) == MISSING, mean, DOSAGE))
+        return cls(
+            codes, bins, counts, _probability_table(counts), np.where(np.arange(4) == MISSING, mean, DOSAGE)
+        )
 
     def law(self, samples: Array) -> Law:
         return Law(self.values[:, None], *_look_up(self.table, self.bins, self.codes, samples))
@@ -72,7 +74,9 @@ def _draw(table: Array, bins: Array, values: Array, samples: Array, uniforms: Ar
     for i in range(len(samples)):
         at, left = bins[samples[i]], uniforms[i]
         first, second = table[0, at], table[0, at] + table[1, at]
-        drawn[i] = values[np.uint8(left >= first) + np.uint8(left >= second) + np.uint8(left >= second + table[2, at])]
+        drawn[i] = values[
+            np.uint8(left >= first) + np.uint8(left >= second) + np.uint8(left >= second + table[2, at])
+        ]
     return drawn
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from contra_cli.arrays import Array
 
+_LARGEST_MARGIN = 80  # past which single precision overflows
 _RIDGE = 1e-3  # Keeps a fit finite when a column is constant, or a level has only cases, in one split.
 
 
@@ -23,8 +24,8 @@ class Family:
         """The negative log-likelihood, up to a constant and at unit variance."""
         if not self.binary:
             return 0.5 * (y - eta) ** 2
-        margin = (1 - 2 * y) * eta
-        return np.maximum(margin, 0) + np.log(1 + np.exp(-np.abs(margin)))
+        odds = np.exp(np.minimum((1 - 2 * y) * eta, _LARGEST_MARGIN))
+        return np.log(odds + 1, out=odds)
 
 
 def fit_glm(

@@ -52,7 +52,7 @@ def fit_lasso(
         return float(family.loss(eta, problem.y) @ problem.included + penalties @ np.abs(beta))
 
     best = objective(beta, eta)
-    inverse = None
+    inverse, everything = None, True
     for _ in range(200):
         mean = family.mean(eta)
         weights, residuals = problem.included * family.variance(mean), problem.included * (problem.y - mean)
@@ -62,14 +62,15 @@ def fit_lasso(
         change = inverse @ (covariates @ residuals) @ covariates
         proposal = beta.copy()
         lanes = (values.reshape(4, -1) for values in (weights, residuals, change))
-        largest = _sweep(packed, rows, levels, penalties, proposal, curvatures, *lanes)
+        largest = _sweep(packed, rows, levels, penalties, everything, proposal, curvatures, *lanes)
         for _ in range(10):
             if (value := objective(proposal, eta + change)) <= best * (1 + 1e-5):
                 break
             proposal, change, inverse = (beta + proposal) / 2, change / 2, None
         beta, eta, best = proposal, eta + change, value
-        if largest < tolerance:
+        if largest < tolerance and everything:
             break
+        everything = largest < 5 * tolerance  # Features at zero wait until the others nearly settle.
     return LassoFit(beta, curvatures, eta)
 
 
@@ -84,6 +85,7 @@ def _sweep(
     rows: Array,
     levels: Array,
     penalties: Array,
+    everything: bool,
     beta: Array,
     curvatures: Array,
     weights: Array,
@@ -92,6 +94,8 @@ def _sweep(
 ) -> float:
     largest = 0.0
     for k in range(len(rows)):
+        if not (everything or beta[k]):
+            continue
         row, own = packed[rows[k]], (levels[k, 0], levels[k, 1], levels[k, 2], levels[k, 3])
         gradient = curvature = np.float32(0)
         for lane in range(4):

@@ -18,10 +18,24 @@ _RIDGE = 1e-3
 
 @dataclass(frozen=True)
 class Prediction:
+    """A ridge regression of one variant on its neighbours, after the covariates."""
+
     neighbours: Array
+    gram: Array  # of the neighbours and, last, the variant
     weights: Array
-    r2: float  # of what the covariates leave
-    variance: float  # the sum of squares of the neighbours' prediction, after the covariates
+    r2: float
+    variance: float  # the prediction's sum of squares
+
+    @classmethod
+    def fit(cls, neighbours: Array, gram: Array) -> "Prediction":
+        among, cross = gram[:-1, :-1], gram[-1, :-1]
+        weights = np.linalg.solve(among + np.diag(_RIDGE * among.diagonal() + 1), cross)
+        variance = max(float(weights @ among @ weights), 1e-12)
+        r2 = float(weights @ cross) ** 2 / (variance * max(gram[-1, -1], 1e-12))
+        return cls(neighbours, gram, weights, min(r2, 1.0), variance)
+
+    def without(self, k: int) -> "Prediction":
+        return Prediction.fit(np.delete(self.neighbours, k), np.delete(np.delete(self.gram, k, 0), k, 1))
 
 
 @dataclass(frozen=True)
@@ -51,11 +65,7 @@ class Region:
         neighbours = _distinct_neighbours(self.sketch, by_r2, by_distance, most)
         rows = np.append(neighbours, variant)
         gram = residual_gram(bit_planes(self.fitted_on[rows]), self.means[rows], self.loadings[rows])
-        among, cross = gram[:-1, :-1], gram[-1, :-1]
-        weights = np.linalg.solve(among + np.diag(_RIDGE * among.diagonal() + 1), cross)
-        variance = float(weights @ among @ weights)
-        r2_fitted = float(weights @ cross) ** 2 / max(variance * gram[-1, -1], 1e-12)
-        return Prediction(neighbours, weights, min(r2_fitted, 1.0), variance)
+        return Prediction.fit(neighbours, gram)
 
     def index(self, variant: int, prediction: Prediction, n_samples: int) -> Array:
         """Every sample's predicted dosage, less the mean."""

@@ -18,23 +18,36 @@ from contra_cli.inference.methods import Trial
 from contra_cli.models.genotype.response import VariantModel
 
 
+def family_resemblance(residuals: Array, families: Array) -> float:
+    """The correlation of relatives' residuals, shrunk to 0 where there are few relatives."""
+    sizes, squares = np.bincount(families), max(float(residuals @ residuals), 1e-12)
+    products = (np.bincount(families, residuals) ** 2 - np.bincount(families, residuals**2))[sizes > 1].sum()
+    return float(np.clip(products / (sizes @ (sizes - 1) + 100) / (squares / len(residuals)), 0, 0.9))
+
+
+def predicted_by_family(residuals: Array, families: Array, resemblance: float) -> Array:
+    """The best linear prediction of each residual from the rest of the family's."""
+    others = np.bincount(families, residuals)[families] - residuals
+    return resemblance * others / (1 + (np.bincount(families)[families] - 2).clip(0) * resemblance)
+
+
 def moments_from_pairs(train: Array, test: Array, pairs: Array, kinship: Array) -> Array:
     """Over variants, the variances of the training and test z-scores, and their covariance.
 
-    `train` and `test` are residuals of unit length, zero outside their samples.
+    `train` and `test` are residuals of unit length, a row a split, and zero outside their samples.
     """
     a, b = pairs.T
 
-    def form(left: Array, right: Array) -> float:
-        return float(2 * kinship @ (left[a] * right[b] + left[b] * right[a]))
+    def form(left: Array, right: Array) -> Array:
+        return 2 * (left[:, a] * right[:, b] + left[:, b] * right[:, a]) @ kinship
 
-    return np.array([1 + form(train, train), 1 + form(test, test), form(train, test)])
+    return np.c_[1 + form(train, train), 1 + form(test, test), form(train, test)]
 
 
 def moments_from_markers(train: Array, test: Array, markers: Genotypes, means: Array, scales: Array) -> Array:
-    """The same for several splits, measured on markers, for pedigrees in which distant kin add up.
+    """The same, measured on markers, for pedigrees in which distant kin add up.
 
-    Residuals are a row a split, orthogonal to the covariates. `scales` makes a score a z-score.
+    Residuals must be orthogonal to the covariates. `scales` makes a score a z-score.
     """
     columns = Columns(np.vstack([train, test]).T)
     z = np.vstack([columns.centred_sums(markers.read(rows), means[rows]) for rows in markers.chunks()])

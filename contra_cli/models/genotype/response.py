@@ -7,8 +7,18 @@ import numpy as np
 
 from contra_cli.arrays import Array
 from contra_cli.genetics.packed import centred_levels
+from contra_cli.jit import kernel
 from contra_cli.models.genotype.glm import Family
 from contra_cli.models.genotype.lasso import soft_threshold
+
+
+@kernel
+def without_effect(eta: Array, effects: Array, codes: Array, samples: Array) -> Array:
+    """The samples' predictor less one variant's part."""
+    rest = np.empty(len(samples), np.float32)
+    for i in range(len(samples)):
+        rest[i] = eta[i] - effects[codes[samples[i]]]
+    return rest
 
 
 @dataclass(frozen=True)
@@ -74,9 +84,9 @@ class VariantModel:
 
     def refit(self, feature: int, column: Array) -> "VariantModel":
         """Refit the one coefficient, from the others as they stand: a redrawn column barely moves them."""
-        x = (column - self.mean).astype(np.float32)
+        x = column - np.float32(self.mean)
         penalty = self.split.penalty * self.deviation
         slope = soft_threshold(float(x @ self.training_residuals()), penalty)
         if slope:
             slope /= float(x**2 @ self.split.family.variance(self.split.family.mean(self.rest_train)))
-        return replace(self, effects=slope * centred_levels(np.array(self.mean)))
+        return replace(self, effects=slope * centred_levels(np.array(self.mean)) if slope else np.zeros(4))

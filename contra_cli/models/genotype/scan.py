@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import special
 
-from contra_cli.arrays import Array
-from contra_cli.genetics.packed import centred_levels, mean_dosage, sum_of_squares, unpack
+from contra_cli.arrays import Array, whitened
+from contra_cli.genetics.packed import centred_levels, mean_dosage, unpack, varies
 from contra_cli.genetics.products import Columns
 from contra_cli.inference.tails import SMALLEST_P, lower_tail
 from contra_cli.models.genotype.glm import Family, fit_glm
@@ -25,9 +25,7 @@ class Scan:
         self._coefficients = fit_glm(family, self._design, self._y, np.ones(len(self._y)))[0]
         self._mean = family.mean(self._coefficients @ self._design)
         self._weights = family.variance(self._mean)
-        sizes, axes = np.linalg.eigh((self._design * self._weights) @ self._design.T)
-        spanned = sizes > 1e-9 * sizes[-1]
-        self._basis = (axes[:, spanned] / np.sqrt(sizes[spanned])).T @ self._design
+        self._basis = whitened(self._design, (self._design * self._weights) @ self._design.T)
         residuals = self._y - self._mean
         self._residuals = residuals - self._weights * (self._basis @ residuals @ self._basis)
         columns = np.zeros((len(y), len(self._basis) + 3), np.float32)
@@ -44,7 +42,7 @@ class Scan:
         loadings, score = centred[:, :-1], centred[:, -1]
         total = weighted[:, -1] - 2 * means * weighted[:, -2] + means**2 * plain[:, -2]
         information = total - (loadings**2).sum(axis=1)
-        information[(information <= 1e-4 * total) | (sum_of_squares(counts) < 0.1)] = np.nan
+        information[(information <= 1e-4 * total) | ~varies(counts)] = np.nan
         beta, se = score / information, 1 / np.sqrt(information)
         if self._family.binary:
             z = beta / se

@@ -1,0 +1,58 @@
+"""The docs' commands run, and the reference names every option and column."""
+
+import os
+import re
+import subprocess
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+from studies import EXAMPLE, PROGRAM, ROOT, read_tsv
+
+from contra_cli.config import Settings, flag_of
+from contra_cli.pipeline.cohort import Status
+from contra_cli.simulation.scoring import score_selections
+
+
+def code_blocks(page, language):
+    return "\n".join(re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    (tmp_path / "example_data").symlink_to(EXAMPLE.parent)
+    return {"cwd": tmp_path, "env": os.environ | {"PATH": f"{Path(PROGRAM).parent}:{os.environ['PATH']}"}}
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+def test_commands_run_and_find_the_examples_loci(checkout, page):
+    example = re.search(r"contra-gwas run .*", (ROOT / "Makefile").read_text())[0]
+    script = re.sub(r"^(make (?!example)|pip |source ).*", "", code_blocks(page, "sh"), flags=re.MULTILINE)
+    subprocess.check_call(
+        ["bash", "-eo", "pipefail", "-c", script.replace("make example", example)], **checkout
+    )
+    loci = read_tsv(checkout["cwd"] / "results" / "celiac.loci.tsv").query("Q <= 0.1")
+    score = score_selections(read_tsv(f"{EXAMPLE}.truth.tsv"), loci)
+    assert score["found"] >= 5 and score["fdp"] <= 0.2
+
+
+def test_python_example_runs(checkout):
+    printed = subprocess.check_output(
+        [sys.executable, "-c", code_blocks("docs/reference.md", "python")], **checkout
+    )
+    assert b"snp" in printed
+
+
+def test_reference_is_complete(reference):
+    page = (ROOT / "docs" / "reference.md").read_text()
+    columns = [*read_tsv(f"{reference}.snps.tsv"), *read_tsv(f"{reference}.loci.tsv")]
+    names = [*map(flag_of, fields(Settings)), *columns, *(status.name for status in Status)]
+    assert [name for name in names if f"`{name}`" not in page] == []
+
+
+def test_example_data_regenerate(tmp_path):
+    subprocess.check_call([sys.executable, EXAMPLE.parent / "regenerate.py", tmp_path])
+    kept = {path.name: path.read_bytes() for path in EXAMPLE.parent.glob("celiac.*")}
+    assert [name for name, content in kept.items() if (tmp_path / name).read_bytes() != content] == []
+    assert len(kept) == 6 and sum(map(len, kept.values())) < 5_000_000
