@@ -61,6 +61,10 @@ def table(
     """Select the features of a table that inform a target.
 
     A feature is selected for what it adds to all the others. Writes OUT.features.tsv.
+
+    In simulations the default conditional held the FDR, with no margin for corr-crt and dcrt. The gaussian
+    and histogram conditionals do not hold it where features depend on each other nonlinearly, and with
+    histogram, contra and ll-hrt also exceeded it on correlated normal features.
     """
     settings = settings_from(options)
     settings = replace(settings, threads=settings.threads or usable_cores())

@@ -18,7 +18,7 @@ from contra_cli.simulation.traits import TraitDesign
 
 RunGwas = Callable[..., dict[str, TraitResult]]
 
-STUDY = CohortDesign(samples=11_900, snps=2400, spacing=100_000)  # Pruning leaves about the paper's 1,759.
+STUDY = CohortDesign(samples=11_900, snps=2055, spacing=100_000)  # Pruning leaves about the paper's 1,759.
 QUICK_STUDY = CohortDesign(samples=1200, snps=200, spacing=100_000, chromosomes=4)
 _TRAIT = TraitDesign(nulls=0, causal=40, cases=3700 / 11_900)
 _PAPER = {"resolution": "snp", "splits": 1, "train_fraction": 0.7, "screen": False}
