@@ -18,6 +18,7 @@ lint: $(VENV)/.development
 # REAL_DATA names a folder with the two public genotype sets; see docs/validation.md.
 validate: $(VENV)/.development
 	$(BIN)/python benchmarks/validate.py $(if $(REAL_DATA),--real-data "$(REAL_DATA)")
+	$(BIN)/python benchmarks/methods.py
 
 bench: $(VENV)/.development
 	$(BIN)/python benchmarks/speed.py

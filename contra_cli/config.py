@@ -76,7 +76,13 @@ class Settings:
     resolution: str = _setting(
         "locus", str, "Test", "Test LD blocks, or single SNPs after pruning.", choices=("locus", "snp")
     )
-    method: str = _setting("contra", str, "Test", "The statistic.", choices=METHOD_NAMES)
+    method: str = _setting(
+        "contra",
+        str,
+        "Test",
+        "The statistic. All need a good conditional; corr-crt fails worst without one.",
+        choices=METHOD_NAMES,
+    )
     correction: str = _setting(
         "bh", str, "Test", "Benjamini-Hochberg, or the stricter Benjamini-Yekutieli.", choices=("bh", "by")
     )

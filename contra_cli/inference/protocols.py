@@ -11,6 +11,8 @@ import numpy as np
 from contra_cli.arrays import Array
 from contra_cli.jit import kernel
 
+BOOTSTRAP_QUANTILES = (0.05, 0.95)
+
 
 @dataclass(frozen=True)
 class Law:
@@ -59,8 +61,8 @@ class Conditional(Protocol):
         """A redrawn value for each sample."""
         return self.law(samples).draw(rng)
 
-    def bootstrap_ratios(self, samples: Array, rng: np.random.Generator) -> Array:
-        """(B, K, n): each bootstrap refit's likelihood of `law(samples).values`, over this fit's."""
+    def bootstrap_bounds(self, samples: Array, rng: np.random.Generator) -> Array:
+        """(2, K, n): `BOOTSTRAP_QUANTILES` of the likelihood of the law's values, refit over this fit."""
 
 
 class ResponseModel(Protocol):

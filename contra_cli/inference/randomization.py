@@ -9,7 +9,7 @@ from contra_cli.inference.methods import Method, Trial
 from contra_cli.inference.tails import drawn_sums, lower_tail
 
 REWEIGHTED_DRAWS = 1000
-BOOTSTRAP_QUANTILES = (0.05, 0.95)
+
 
 # Maps an observed sum to the one that is as extreme among independent samples.
 Dependence = Callable[[Trial, Array, float], float]
@@ -39,8 +39,7 @@ def p_value(
 def _drawn_p_value(trial: Trial, method: Method, terms: Array, observed: float, draws: int) -> float:
     tables = terms[None]
     if method.reweighted:
-        ratios = trial.conditional.bootstrap_ratios(trial.test, trial.rng)
-        bounds = np.quantile(ratios, BOOTSTRAP_QUANTILES, axis=0)
+        bounds = trial.conditional.bootstrap_bounds(trial.test, trial.rng)
         tables = np.concatenate([tables, np.log(bounds.clip(1e-12))])
     sums, *log_bounds = drawn_sums(tables, trial.law.probabilities, draws, trial.rng)
     rounding = 1e-12 * np.abs(terms).sum()  # Ties count, however the sums were rounded.

@@ -23,8 +23,8 @@ class KnownConditional(Conditional):
     def law(self, samples):
         return Law(np.arange(3.0)[:, None], self.probabilities.take(samples, 1), self.column[samples])
 
-    def bootstrap_ratios(self, samples, rng):
-        return np.exp(self.doubt * rng.normal(size=(20, 3, len(samples))))
+    def bootstrap_bounds(self, samples, rng):
+        return np.quantile(np.exp(self.doubt * rng.normal(size=(20, 3, len(samples)))), [0.05, 0.95], axis=0)
 
 
 @dataclass

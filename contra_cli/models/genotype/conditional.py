@@ -3,13 +3,13 @@
 The index is cut into bins, so a conditional is a bin for each sample and a small table.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from contra_cli.arrays import Array
+from contra_cli.arrays import Array, random_stream
 from contra_cli.genetics.packed import DOSAGE, MISSING, ONE, TWO, ZERO
-from contra_cli.inference.protocols import Law
+from contra_cli.inference.protocols import BOOTSTRAP_QUANTILES, Law
 from contra_cli.jit import kernel
 
 _BINS = 256
@@ -25,6 +25,7 @@ class GenotypeConditional:
     counts: Array  # (groups, bins, 4), of the samples that it was fitted on
     table: Array  # (4, groups × bins + 1)
     values: Array  # the dosage of each code, with the mean for a missing call
+    _bounds: list[Array] = field(default_factory=list)
 
     @classmethod
     def fit(
@@ -45,11 +46,14 @@ class GenotypeConditional:
     def draw(self, samples: Array, rng: np.random.Generator) -> Array:
         return _draw(self.table, self.bins, self.values, samples, rng.random(len(samples), np.float32))
 
-    def bootstrap_ratios(self, samples: Array, rng: np.random.Generator) -> Array:
-        tables = np.stack(
-            [_probability_table(rng.poisson(self.counts).astype(float)) for _ in range(_BOOTSTRAPS)]
-        )
-        return ((tables + 1e-12) / (self.table + 1e-12)).take(self.bins.take(samples), axis=2)
+    def bootstrap_bounds(self, samples: Array, rng: np.random.Generator) -> Array:
+        if not self._bounds:  # One bootstrap, on a stream of its own, serves every split and trait.
+            resampled = random_stream(0, "bootstrap").poisson(self.counts, (_BOOTSTRAPS, *self.counts.shape))
+            tables = np.stack([_probability_table(counts) for counts in resampled.astype(float)])
+            self._bounds.append(
+                np.quantile((tables + 1e-12) / (self.table + 1e-12), BOOTSTRAP_QUANTILES, axis=0)
+            )
+        return self._bounds[0].take(self.bins.take(samples), axis=2)
 
     def variance_ratio(self) -> float:
         """The variance about the predicted dosage, seen over predicted. It is 1 for a good fit."""

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from contra_cli.arrays import Array
-from contra_cli.inference.protocols import Conditional, Law
+from contra_cli.inference.protocols import BOOTSTRAP_QUANTILES, Conditional, Law
 from contra_cli.models.tabular.dataset import Features
 
 BOOTSTRAPS = 100
@@ -37,6 +37,9 @@ class TableConditional(Conditional, ABC):
     @abstractmethod
     def log_likelihoods(self, samples: Array, values: Array) -> Array:
         """(K, n), for `values` shaped as a law's."""
+
+    def bootstrap_bounds(self, samples: Array, rng: np.random.Generator) -> Array:
+        return np.quantile(self.bootstrap_ratios(samples, rng), BOOTSTRAP_QUANTILES, axis=0)
 
     def bootstrap_ratios(self, samples: Array, rng: np.random.Generator) -> Array:
         values = self.law(samples).values
