@@ -96,28 +96,32 @@ def run(settings: Settings, config: str | None, transcript: Callable[[], str]) -
 
 def write_results(study: Study, transcript: Callable[[], str]) -> dict[str, str]:
     """Write every file under a temporary name, and only then replace earlier results."""
-    from contra_cli.outputs.report import write_report
-
     settings, paths, started = study.settings, table_paths(study), time.perf_counter()
     refused = analysis.refused_traits(study)
     numbers = {trait.name: k for k, trait in enumerate(study.cohort.traits) if trait.name not in refused}
+    entries = [
+        summary.summarise_trait(study, k) | {"snps": paths[k][0].name, "loci": paths[k][1].name}
+        for k in numbers.values()
+    ]
+    overview = summary.summarise_run(study) | {"traits": entries, "failed_traits": refused}
+    report, counts, config, log_file = (output_path(settings.out, name) for name in _RUN_FILES)
     with staged_files() as stage:
 
-        def write_trait(name: str) -> tuple[dict[str, Any], list[str]]:
-            result, (snps, loci) = select(study, numbers[name]), paths[numbers[name]]
+        def write_trait(entry: dict[str, Any]) -> list[str]:
+            result, (snps, loci) = select(study, numbers[entry["name"]]), paths[numbers[entry["name"]]]
             write_tsv(result.snps, stage(snps))
             write_tsv(result.loci, stage(loci))
-            entry = summary.summarise_trait(study, numbers[name]) | {"snps": snps.name, "loci": loci.name}
-            return entry, summary.describe_selection(entry, result, settings.fdr)
+            return summary.describe_selection(entry, result, settings.fdr)
 
         def tables(name: str) -> Any:
             result: TraitResult = select(study, numbers[name])
             return result.snps, result.loci
 
-        entries, findings = zip(*study.ordered_map(write_trait, numbers), strict=True)
-        overview = summary.summarise_run(study) | {"traits": list(entries), "failed_traits": refused}
-        report, counts, config, log_file = (output_path(settings.out, name) for name in _RUN_FILES)
+        writing = study.ordered_map(write_trait, entries)  # on the pool, while this thread draws
+        from contra_cli.outputs.report import write_report
+
         write_report(settings.out, stage(report), overview, tables, settings.fdr)
+        findings = list(writing)
         stage(counts).write_text(json.dumps(overview) + "\n")
         write_config(stage(config), settings)
         log.info("Tables and report: %.2f s", time.perf_counter() - started)

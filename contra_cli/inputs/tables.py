@@ -17,7 +17,7 @@ from contra_cli.errors import InputError
 from contra_cli.inputs import limits
 from contra_cli.inputs.columns import Column, decimal_marks
 from contra_cli.inputs.delimiters import PADDING, WHITESPACE, choose_delimiter, split_line
-from contra_cli.inputs.text import listed, read_blocks
+from contra_cli.inputs.text import check_size, is_file, listed, read_blocks
 
 log = logging.getLogger(__name__)
 
@@ -98,6 +98,13 @@ def read_table(
     if repeated:
         raise InputError(f"{path} line {numbers[top or 0]} repeats the name {listed(repeated)}; rename one.")
     kept = [column for column, name in enumerate(names) if name in wanted]
+    if (
+        len(kept) * rows.most > limits.CELLS.most
+        and is_file(path)
+        and Path(path).stat().st_size > limits.CELLS.most
+    ):
+        width = f"rows of {len(kept):,} columns"
+        check_size(path, limits.Limit(limits.CELLS.most // len(kept), width, limits.CELLS.remedy))
     layout = _Layout(str(path), delimiter, not plink_layout, len(names), int(numbers[top or 0]), kept)
     line_numbers, cells = layout.parse(chain([(numbers[start:], lines[start:])], blocks))
     marks = decimal_marks(chain.from_iterable(split_head[start:]))

@@ -49,7 +49,7 @@ def opened(path: str | Path) -> Iterator[io.BufferedReader]:
 def read_blocks(path: str | Path, rows: limits.Limit) -> Iterator[tuple[int, str]]:
     """Yield (number of the first line, lines joined by newlines), for at most `rows` lines."""
     not_text = InputError(f"{path} is not UTF-8 text; save it as plain text or CSV in UTF-8.")
-    _check_size(path, rows)
+    check_size(path, rows)
     with opened(path) as file:
         stream = io.TextIOWrapper(_decompressed(file), "utf-8-sig")
         line = 1
@@ -74,7 +74,7 @@ def _decompressed(file: io.BufferedReader) -> IO[bytes]:
     return pa.CompressedInputStream(file, codec) if codec else file
 
 
-def _check_size(path: str | Path, rows: limits.Limit) -> None:
+def check_size(path: str | Path, rows: limits.Limit) -> None:
     """Refuse too many lines, or a compression bomb, before any of the file is held in memory."""
     if not is_file(path):  # A pipe can be read only once.
         return

@@ -1,6 +1,7 @@
 """Files that appear whole or not at all."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -36,15 +37,20 @@ def staged_files() -> Iterator[Callable[[Path], Path]]:
     The files take their real names together once the block succeeds, and are removed if it fails.
     """
     staged: dict[Path, Path] = {}
+    # A hidden folder, so that a thread still writing when the block fails has nowhere to leave a file.
+    hidden, closed = f".{uuid.uuid4().hex}.partial", False
 
     def stage(path: Path) -> Path:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return staged.setdefault(path, path.with_name(f".{uuid.uuid4().hex}.partial{path.suffix}"))
+        temporary = staged.setdefault(path, path.parent / hidden / path.name)
+        if not closed:
+            temporary.parent.mkdir(parents=True, exist_ok=True)
+        return temporary
 
     try:
         yield stage
         for path, temporary in staged.items():
             temporary.replace(path)
     finally:
-        for temporary in staged.values():
-            temporary.unlink(missing_ok=True)
+        closed = True
+        for folder in {temporary.parent for temporary in list(staged.values())}:
+            shutil.rmtree(folder, ignore_errors=True)
