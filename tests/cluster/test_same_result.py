@@ -22,7 +22,7 @@ def planned(options, out):
 
 
 def stored_tasks(out):
-    return len(list(Path(f"{out}.work").glob("*/[0-9]*.npz")))
+    return len(list(Path(f"{out}.work").glob("[!.]*/[0-9]*.npz")))
 
 
 def wait_until(condition, seconds=300):
