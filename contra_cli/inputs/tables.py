@@ -103,8 +103,8 @@ def read_table(
         and is_file(path)
         and Path(path).stat().st_size > limits.CELLS.most
     ):
-        width = f"rows of {len(kept):,} columns"
-        check_size(path, limits.Limit(limits.CELLS.most // len(kept), width, limits.CELLS.remedy))
+        unit = f"rows of {len(kept):,} columns"
+        check_size(path, limits.Limit(limits.CELLS.most // len(kept), unit, limits.CELLS.remedy))
     layout = _Layout(str(path), delimiter, not plink_layout, len(names), int(numbers[top or 0]), kept)
     line_numbers, cells = layout.parse(chain([(numbers[start:], lines[start:])], blocks))
     marks = decimal_marks(chain.from_iterable(split_head[start:]))
