@@ -14,7 +14,7 @@ fileset = open_fileset([sys.argv[1]], [])
 x = packed.DOSAGE[packed.unpack(fileset.read(np.arange(len(fileset.variants))), len(fileset.samples))].T
 y = np.loadtxt(f"{sys.argv[1]}.fam", usecols=5)
 x = x[:, x.std(axis=0) > 0]
-# Fixed penalties in place of cross-validation, which is its fastest sensible setting.
+# Fixed penalties spare it cross-validation. Screening fewer features than its default would be faster still.
 alpha = 3 / np.sqrt(len(y))
 with threadpool_limits(1):
     test = D0CRT(
