@@ -53,7 +53,7 @@ def plink(*arguments):
 
 
 def read_tsv(path):
-    return pd.read_csv(path, sep="\t", dtype={"#CHROM": str, "CHROM": str}, float_precision="round_trip")
+    return pd.read_csv(path, sep="\t", dtype={"#CHROM": str, "CHROM": str})
 
 
 def codes_of(dosages):

@@ -37,9 +37,11 @@ def read_features(
     path: str, target: str, ignore: Sequence[str] = (), categorical: Sequence[str] = ()
 ) -> FeatureTable:
     """Every column but `target` and `ignore` is a feature. `categorical` names numbers that are labels."""
-    table = read_table(path, is_header=lambda cells: target in cells)
+    table = read_table(path, is_header=lambda cells: target.lower() in map(str.lower, cells))
     if not table.has_header:
         _refuse_unknown(path, "--target", target, read_table(path).names)
+    alike = [name for name in table.names if name.lower() == target.lower()]
+    target = alike[0] if len(alike) == 1 else target
     for flag, names in {"--target": [target], "--ignore": ignore, "--categorical": categorical}.items():
         for name in names:
             if name not in table.columns:

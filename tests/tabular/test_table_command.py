@@ -89,10 +89,14 @@ def test_an_id_column_is_refused_until_it_is_ignored(run, frame):
     pd.testing.assert_frame_equal(run(named, "--ignore", "id"), run(frame))
 
 
+def test_the_target_matches_in_any_letter_case(run, frame):
+    pd.testing.assert_frame_equal(run(frame.rename(columns={"y": "Y"})), run(frame))
+
+
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        (lambda frame: frame.rename(columns={"y": "Y"}), [], "no column 'y' for --target; did you mean 'Y'"),
+        (lambda frame: frame.rename(columns={"y": "Y1"}), [], "for --target; did you mean 'Y1'"),
         (lambda frame: frame, ["--ignore", "nose"], "did you mean 'noise'"),
         (lambda frame: frame.assign(y=1), [], "one class or value"),
         (lambda frame: frame.assign(y=np.nan), [], "missing in every row"),
