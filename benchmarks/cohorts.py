@@ -131,5 +131,5 @@ POWER_COHORTS: dict[str, tuple[Builder, int]] = {
     "major-recessive": (mosaic(major=2, recessive=True), 20),
     "major-dense": (mosaic(replace(USUAL, snps=40_000, spacing=400, chromosomes=4), major=2, causal=8), 20),
     "standard": (mosaic(STANDARD, causal=100), 10),
-    "polygenic": (mosaic(STANDARD, causal=1000, effect=(0.03, 0.1), major=0), 5),
+    "polygenic": (mosaic(STANDARD, causal=1000, major=0), 4),
 }
