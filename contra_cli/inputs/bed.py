@@ -10,10 +10,11 @@ from contra_cli.arrays import Array
 from contra_cli.errors import InputError
 from contra_cli.inputs.packing import file_width
 from contra_cli.inputs.text import opened
+from contra_cli.jit import kernel
 
 _MAGIC = b"\x6c\x1b\x01"
 _SAMPLE_MAJOR = b"\x6c\x1b\x00"
-_ROWS_A_CALL = 512  # With a gap after each, the 1,024 buffers that one preadv takes.
+_BUFFER_BYTES = 1 << 20
 _BYTES_READ_THROUGH = 1 << 14  # Copying a shorter gap costs less than another call.
 _PADDING_CHECKS = 256
 
@@ -57,26 +58,31 @@ class BedFile:
             )
 
     def read_into(self, indices: Array, rows: Array) -> None:
-        """Scatter each stretch of nearby variants into its rows with one call; gaps go to a scrap buffer."""
-        width = self._width
-        order = np.argsort(indices, kind="stable")
-        offsets = len(_MAGIC) + indices[order] * width
-        gaps = np.diff(offsets, prepend=-1) - width
-        is_start = (gaps < 0) | (gaps > _BYTES_READ_THROUGH)
-        is_start[::_ROWS_A_CALL] = True
-        gaps[is_start] = 0
-
-        flat, scrap = rows.reshape(-1).data, memoryview(bytearray(_BYTES_READ_THROUGH))
-        buffers = [flat[start : start + width] for start in (order * rows.shape[1]).tolist()]
-        stride = 1
-        if gaps.any():
-            scraps = {gap: scrap[:gap] for gap in np.unique(gaps).tolist()}
-            stride, targets, buffers = 2, buffers, buffers * 2
-            buffers[0::2], buffers[1::2] = map(scraps.__getitem__, gaps.tolist()), targets
-
-        places = offsets.tolist()
+        """Read each stretch of nearby variants with one call, through a buffer that stays in the cache."""
+        width, order = self._width, np.argsort(indices, kind="stable")
+        wanted = indices[order]
+        buffer = np.empty((max(1, _BUFFER_BYTES // width), width), np.uint8)
+        steps = np.diff(wanted, prepend=wanted[:1] - 1)
+        jumps = (steps - 1) * width > _BYTES_READ_THROUGH
+        places = np.cumsum(np.where(jumps, 1, steps)) - 1  # if the stretches lay end to end
+        fills, places = np.divmod(places, len(buffer))
+        refills = np.diff(fills, prepend=-1) > 0
+        starts = np.flatnonzero(jumps | refills)
+        stretches = np.c_[wanted[starts], places[starts], np.maximum.reduceat(places, starts) + 1]
         with opened(self._path) as file:
-            for start, stop in pairwise([*np.flatnonzero(is_start).tolist(), len(indices)]):
-                count = os.preadv(file.fileno(), buffers[stride * start : stride * stop], places[start])
-                if count != places[stop - 1] + width - places[start]:
-                    raise InputError(f"{self._path} became shorter while it was read; restore it and rerun.")
+            for begin, end in pairwise([*np.flatnonzero(refills).tolist(), len(wanted)]):
+                for variant, low, high in stretches[slice(*starts.searchsorted((begin, end)))].tolist():
+                    offset = len(_MAGIC) + variant * width
+                    if os.preadv(file.fileno(), [buffer[low:high].data], offset) != (high - low) * width:
+                        raise InputError(
+                            f"{self._path} became shorter while it was read; restore it and rerun."
+                        )
+                _copy_rows(buffer, places[begin:end], rows, order[begin:end])
+
+
+@kernel
+def _copy_rows(source: Array, places: Array, target: Array, rows: Array) -> None:
+    for k in range(len(rows)):
+        old, new = source[places[k]], target[rows[k]]
+        for b in range(len(old)):
+            new[b] = old[b]

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from contra_cli.inputs import bed
 from contra_cli.inputs.fileset import from_pandas_plink, open_fileset, read_prefix_list
 from contra_cli.inputs.phenotypes import read_traits
 
@@ -22,7 +24,11 @@ def test_any_indices_read_back(tmp_path_factory, write_bed, alt_counts, people, 
     counts = np.random.default_rng(people).integers(-1, 3, (variants, people))
     fileset = open_fileset([write_bed(tmp_path_factory.mktemp("bed") / "x", counts)], [])
     indices = np.array(data.draw(st.lists(st.integers(0, variants - 1), max_size=20)), int)
-    np.testing.assert_array_equal(alt_counts(fileset, indices), counts[indices])
+    sizes = {
+        name: data.draw(st.sampled_from([1, 70, 2**14])) for name in ("_BUFFER_BYTES", "_BYTES_READ_THROUGH")
+    }
+    with patch.multiple(bed, **sizes):
+        np.testing.assert_array_equal(alt_counts(fileset, indices), counts[indices])
 
 
 def test_long_runs_and_gaps_on_threads(tmp_path, write_bed, alt_counts):
