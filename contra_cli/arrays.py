@@ -1,11 +1,13 @@
-"""The array type of signatures, keyed random streams and two array helpers."""
+"""The types of signatures, keyed random streams and array helpers."""
 
 import hashlib
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+OrderedMap: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]  # `map`, or a pool's
 
 
 def random_stream(seed: int, *purpose: str | int) -> np.random.Generator:
@@ -15,9 +17,23 @@ def random_stream(seed: int, *purpose: str | int) -> np.random.Generator:
 
 
 def first_in_each(groups: Array, *ranks: Array) -> Array:
-    """For each group, in order, the index that sorts first by the ranks."""
-    order = np.lexsort((*ranks[::-1], groups))
-    return order[np.unique(groups[order], return_index=True)[1]]
+    """For each group, in order, the index that sorts first by the ranks, none of which is NaN."""
+    order = np.argsort(groups, kind="stable")
+    for rank in ranks:  # Narrowing is several times faster than a sort by all the keys.
+        starts, values = _run_starts(groups[order]), rank[order]
+        order = order[
+            values == np.minimum.reduceat(values, starts).repeat(np.diff(starts, append=len(order)))
+        ]
+    return order[_run_starts(groups[order])]
+
+
+def _run_starts(ordered: Array) -> Array:
+    return np.flatnonzero(np.diff(ordered, prepend=ordered[:1] - 1))
+
+
+def within(ordered: Array, start: int, stop: int) -> slice:
+    """Where sorted values run from `start` up to `stop`."""
+    return slice(*ordered.searchsorted((start, stop)))
 
 
 def whitened(rows: Array, gram: Array) -> Array:

@@ -4,33 +4,36 @@ from statistics import NormalDist
 
 import numpy as np
 
-from contra_cli.arrays import Array, random_stream
+from contra_cli.arrays import Array, OrderedMap, random_stream
 from contra_cli.genetics.bits import popcount
 from contra_cli.genetics.genotypes import Genotypes
-from contra_cli.jit import kernel
+from contra_cli.jit import inlined, kernel
 
 MOST_MARKERS = 16384
 THIRD_DEGREE = 2**-4.5  # KING's lower bound for first cousins
 _SCREEN_WORDS = 32  # Every pair is first compared on this many words of 64 markers.
 _SCREEN_SHARE = 0.55  # of the threshold, which a pair must reach there
 _MOST_RELATIVES = 64  # of one person in one call; more than this is a pedigree, which needs no list
-_TILE = 512
+_TILE = 64
 
 
-def sample_planes(markers: Genotypes) -> Array:
+def sample_planes(markers: Genotypes, ordered_map: OrderedMap = map) -> Array:
     """(samples, 2, words): which markers are homozygous, and their codes' high bits.
 
     Each half of the words holds one half of the genome, so that the halves' estimates differ only
     by noise, and the middle words hold an even spread of both, for the screen.
     """
     n_words = 2 * -(-len(markers) // 128)
-    planes = np.zeros((markers.n_samples, 2, n_words), np.uint64)
-    for half, rows in enumerate(np.array_split(np.arange(len(markers)), 2)):
-        for k in range(n_words // 2):
-            bits = _transpose(markers.read(rows[k :: n_words // 2]))
-            word = n_words // 2 + k if half else n_words // 2 - 1 - k
-            planes[:, :, word] = bits.transpose(2, 1, 0).reshape(-1, 2)[: len(planes)]
-    return planes
+    by_word = np.empty((n_words, 2, markers.n_samples), np.uint64)
+    halves = np.array_split(np.arange(len(markers)), 2)
+
+    def fill(word: int) -> None:
+        half, k = divmod(word, n_words // 2)
+        bits = _transpose(markers.read(halves[half][k if half else n_words // 2 - 1 - k :: n_words // 2]))
+        by_word[word] = bits.transpose(0, 2, 1).reshape(2, -1)[:, : markers.n_samples]
+
+    list(ordered_map(fill, range(n_words)))
+    return np.ascontiguousarray(by_word.T)
 
 
 @kernel
@@ -45,33 +48,30 @@ def _transpose(packed: Array) -> Array:
     return bits
 
 
+@inlined
+def _tallies(homozygous_a: np.uint64, high_a: np.uint64, homozygous_b: np.uint64, high_b: np.uint64) -> int:
+    """Four 16-bit counts in one word, so that one sum serves them all."""
+    only_a, only_b = high_a & ~homozygous_a & homozygous_b, high_b & ~homozygous_b & homozygous_a
+    shared = high_a & ~homozygous_a & high_b & ~homozygous_b
+    opposite = homozygous_a & homozygous_b & (high_a ^ high_b)
+    return popcount(only_a) + (popcount(only_b) << 16) + (popcount(shared) << 32) + (popcount(opposite) << 48)
+
+
+@inlined
+def _estimate(tallies: int) -> float:
+    alone_a, alone_b = tallies & 0xFFFF, tallies >> 16 & 0xFFFF
+    fewer_heterozygous = min(alone_a, alone_b) + (tallies >> 32 & 0xFFFF)
+    distance = 4 * (tallies >> 48) + alone_a + alone_b
+    return 0.5 - distance / (4 * fewer_heterozygous) if fewer_heterozygous else -1.0
+
+
 @kernel
-def king(first: Array, a: int, second: Array, b: int) -> float:
-    """The KING-robust kinship of row a of one set of planes and row b of another."""
-    counts = 0  # Four 16-bit counts share a register, so that one horizontal sum serves them all.
-    for w in range(first.shape[2]):
-        homozygous_a, high_a, homozygous_b, high_b = (
-            first[a, 0, w],
-            first[a, 1, w],
-            second[b, 0, w],
-            second[b, 1, w],
-        )
-        only_a, only_b = high_a & ~homozygous_a & homozygous_b, high_b & ~homozygous_b & homozygous_a
-        shared = high_a & ~homozygous_a & high_b & ~homozygous_b
-        opposite = homozygous_a & homozygous_b & (high_a ^ high_b)
-        counts += (
-            popcount(only_a)
-            + (popcount(only_b) << 16)
-            + (popcount(shared) << 32)
-            + (popcount(opposite) << 48)
-        )
-    alone_a, alone_b = counts & 0xFFFF, counts >> 16 & 0xFFFF
-    fewer_heterozygous = min(alone_a, alone_b) + (counts >> 32 & 0xFFFF)
-    return (
-        0.5 - (4 * (counts >> 48) + alone_a + alone_b) / (4 * fewer_heterozygous)
-        if fewer_heterozygous
-        else -1.0
-    )
+def king(planes: Array, a: int, b: int) -> float:
+    """The KING-robust kinship of two rows."""
+    tallies = 0
+    for w in range(planes.shape[2]):
+        tallies += _tallies(planes[a, 0, w], planes[a, 1, w], planes[b, 0, w], planes[b, 1, w])
+    return _estimate(tallies)
 
 
 def least_kinship(planes: Array) -> float:
@@ -79,9 +79,7 @@ def least_kinship(planes: Array) -> float:
     n, _, n_words = planes.shape
     a, b = random_stream(0, "kinship").integers(n, size=(2, 1000))
     halves = [np.ascontiguousarray(half) for half in np.split(planes[np.r_[a, b]], 2, axis=2)]
-    gaps = [
-        king(halves[0], k, halves[0], 1000 + k) - king(halves[1], k, halves[1], 1000 + k) for k in range(1000)
-    ]
+    gaps = [king(halves[0], k, 1000 + k) - king(halves[1], k, 1000 + k) for k in range(1000)]
     noise = max(1.4826 * float(np.median(np.abs(gaps))) / 2, 0.5 / np.sqrt(64 * n_words))
     return max(THIRD_DEGREE, NormalDist().inv_cdf(1 - 0.02 / n) * noise)
 
@@ -106,17 +104,40 @@ def related_pairs(
 def _search(
     planes: Array, screen: Array, start: int, threshold: float, partners: Array, kinship: Array
 ) -> None:
-    found = np.zeros(len(partners), np.int64)
-    stop = start + len(partners)
-    for tile in range(0, stop, _TILE):
-        for a in range(max(start, tile), stop):
+    found, stop = np.zeros(len(partners), np.int64), start + len(partners)
+    tile, tallies = np.zeros((screen.shape[2], 2, _TILE), np.uint64), np.empty(_TILE, np.int64)
+    for first in range(0, stop, _TILE):
+        for b in range(min(_TILE, stop - first)):  # With samples along the vectors, no sum runs across one.
+            for w in range(len(tile)):
+                tile[w, 0, b], tile[w, 1, b] = screen[first + b, 0, w], screen[first + b, 1, w]
+        for a in range(max(start, first), stop):
+            if not _screen(screen, a, tile, _SCREEN_SHARE * threshold, tallies):
+                continue
             row = a - start
-            for b in range(tile, min(tile + _TILE, a)):
-                if king(screen, a, screen, b) > _SCREEN_SHARE * threshold and found[row] < _MOST_RELATIVES:
-                    estimate = king(planes, a, planes, b)
+            for b in range(first, min(first + _TILE, a)):
+                if tallies[b - first] and found[row] < _MOST_RELATIVES:
+                    estimate = king(planes, a, b)
                     if estimate > threshold:
                         partners[row, found[row]], kinship[row, found[row]] = b, estimate
                         found[row] += 1
+
+
+@inlined
+def _screen(screen: Array, a: int, tile: Array, least: float, tallies: Array) -> int:
+    """Leave 1 in `tallies` for each of the tile's samples that may be kin to a, and count them."""
+    for b in range(_TILE):
+        tallies[b] = 0
+    for pair in range(len(tile) // 2):
+        w = 2 * pair
+        own = (screen[a, 0, w], screen[a, 1, w], screen[a, 0, w + 1], screen[a, 1, w + 1])
+        for b in range(_TILE):
+            even = _tallies(own[0], own[1], tile[w, 0, b], tile[w, 1, b])
+            tallies[b] += even + _tallies(own[2], own[3], tile[w + 1, 0, b], tile[w + 1, 1, b])
+    passing = 0
+    for b in range(_TILE):
+        tallies[b] = _estimate(tallies[b]) > least
+        passing += tallies[b]
+    return passing
 
 
 def family_labels(n_samples: int, pairs: Array, kinship: Array, largest: int) -> Array:

@@ -40,7 +40,7 @@ def markers(study: Study, _: int) -> Result:
             "%d markers are too few to find relatives; if there may be any, give --kinship.", len(rows)
         )
         return {}
-    planes = king.sample_planes(qc.passed(study).genotypes.take(rows))
+    planes = king.sample_planes(qc.passed(study).genotypes.take(rows), study.ordered_map)
     return {"planes": planes, "threshold": np.array(king.least_kinship(planes))}
 
 
