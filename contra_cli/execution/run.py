@@ -15,11 +15,12 @@ from contra_cli.execution.local import TaskRunner, on_threads, run_stages, threa
 from contra_cli.outputs.atomic import check_outputs, output_path, staged_files
 from contra_cli.outputs.names import trait_labels
 from contra_cli.outputs.provenance import describe_versions, is_written_config, write_config
+from contra_cli.outputs.report.findings import Findings, TraitDigest, drawn_traits
 from contra_cli.outputs.store import RunDirectory
 from contra_cli.outputs.tsv import write_tsv
 from contra_cli.pipeline import analysis, loci, summary
 from contra_cli.pipeline.cohort import input_paths
-from contra_cli.pipeline.selection import TraitResult, select
+from contra_cli.pipeline.selection import select
 from contra_cli.pipeline.stage import Study, key_of
 
 log = logging.getLogger(__name__)
@@ -105,27 +106,27 @@ def write_results(study: Study, transcript: Callable[[], str]) -> dict[str, str]
     ]
     overview = summary.summarise_run(study) | {"traits": entries, "failed_traits": refused}
     report, counts, config, log_file = (output_path(settings.out, name) for name in _RUN_FILES)
+    lines: dict[str, list[str]] = {}
     with staged_files() as stage:
 
-        def write_trait(entry: dict[str, Any]) -> list[str]:
-            result, (snps, loci) = select(study, numbers[entry["name"]]), paths[numbers[entry["name"]]]
+        def write_trait(entry: dict[str, Any]) -> TraitDigest:
+            name = entry["name"]
+            result, (snps, loci) = select(study, numbers[name]), paths[numbers[name]]
             write_tsv(result.snps, stage(snps))
             write_tsv(result.loci, stage(loci))
-            return summary.describe_selection(entry, result, settings.fdr)
+            lines[name] = summary.describe_selection(entry, result, settings.fdr)
+            return TraitDigest.of(
+                Findings.of(result.snps, result.loci, settings.fdr), name in drawn_traits(overview)
+            )
 
-        def tables(name: str) -> Any:
-            result: TraitResult = select(study, numbers[name])
-            return result.snps, result.loci
+        digests = study.ordered_map(write_trait, entries)  # on the pool, while this thread draws
+        from contra_cli.outputs.report.page import write_report
 
-        writing = study.ordered_map(write_trait, entries)  # on the pool, while this thread draws
-        from contra_cli.outputs.report import write_report
-
-        write_report(settings.out, stage(report), overview, tables, settings.fdr)
-        findings = list(writing)
+        write_report(settings.out, stage(report), overview, digests, settings.fdr)
         stage(counts).write_text(json.dumps(overview) + "\n")
         write_config(stage(config), settings)
         log.info("Tables and report: %.2f s", time.perf_counter() - started)
-        for line in (line for lines in findings for line in lines):
+        for line in (line for name in numbers for line in lines[name]):
             log.info("%s", line)
         for reason in refused.values():
             log.info("Not analysed: %s", reason)

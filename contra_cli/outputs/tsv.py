@@ -11,7 +11,7 @@ import pyarrow.csv
 from contra_cli.arrays import Array
 
 DIGITS = 6
-_FORMULA_START = ["=", "+", "-", "@"]
+_HAZARDS = [(b'\t\r\n"', '[\t\r\n"]', "_"), (b"=+@-", "^([=+@-].)", r"'\1")]
 
 
 def significant(values: Array) -> Array:
@@ -36,11 +36,12 @@ def _cells(column: pd.Series) -> pa.Array:
     return pc.fill_null(cells, "NA")
 
 
-def _as_plain_text(cells: pa.Array) -> pa.Array:
+def _as_plain_text(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """Keep a spreadsheet from running text as a formula, and a cell from shifting the columns."""
-    cells = pc.replace_substring_regex(cells, '[\t\r\n"]', "_")
-    if pc.any(pc.is_in(pc.utf8_slice_codeunits(cells, 0, 1), pa.array(_FORMULA_START))).as_py():
-        cells = pc.replace_substring_regex(cells, "^([=+@-].)", r"'\1")
+    text = b"".join(chunk.buffers()[2] or b"" for chunk in getattr(cells, "chunks", [cells]))
+    for characters, pattern, replacement in _HAZARDS:
+        if any(character in text for character in characters):  # Searching each cell is 50 times slower.
+            cells = pc.replace_substring_regex(cells, pattern, replacement)
     return cells
 
 

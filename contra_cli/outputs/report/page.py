@@ -2,22 +2,18 @@
 
 import base64
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import pandas as pd
 from matplotlib.figure import Figure
 
 from contra_cli.outputs.report import canvas
 from contra_cli.outputs.report.figures import cohort_figures, trait_figures
-from contra_cli.outputs.report.findings import FIT_TOLERANCE, HIGH_FLANK_R2, Findings
+from contra_cli.outputs.report.findings import FIT_TOLERANCE, HIGH_FLANK_R2, Findings, TraitDigest
 
-Tables = Callable[[str], tuple[pd.DataFrame, pd.DataFrame]]
-
-FULL_SECTIONS = 6
 MOST_LOCI = 300
 _RUNNERS_UP = 5
 _MOST_FAILURES = 100
@@ -44,26 +40,17 @@ _STATUS_MEANINGS = {
 
 
 def write_report(
-    prefix: str | Path,
-    destination: Path,
-    summary: dict[str, Any],
-    tables: Tables,
-    fdr: float,
-    in_full: Sequence[str] = (),
+    prefix: str | Path, destination: Path, summary: dict[str, Any], digests: Iterable[TraitDigest], fdr: float
 ) -> None:
-    """Summarise every trait, with figures for those `in_full`, or else for the first few.
-
-    `tables(name)` gives a trait's SNP and locus tables; it is called once a trait.
-    """
-    in_full = in_full or [trait["name"] for trait in summary["traits"][:FULL_SECTIONS]]
+    """`digests` has one for each of the summary's traits, in order."""
     traits = []
     with canvas.report_style():
-        for trait in summary["traits"]:
-            findings = Findings.of(*tables(trait["name"]), fdr)
-            section = _section(findings) if trait["name"] in in_full else None
-            traits.append(trait | {"counts": findings.counts(), "section": section})
-        images = _images(cohort_figures(summary))
-    page = _template().render(
+        images, template = _images(cohort_figures(summary)), _template()
+        for trait, digest in zip(summary["traits"], digests, strict=True):
+            traits.append(
+                trait | {"counts": digest.counts, "section": digest.findings and _section(digest.findings)}
+            )
+    page = template.render(
         summary | {"traits": traits},
         run=Path(prefix).name,
         fdr=fdr,

@@ -15,7 +15,14 @@ from contra_cli.inputs.text import is_file, listed, opened
 from contra_cli.outputs.atomic import check_outputs, output_path, staged_files
 from contra_cli.outputs.report import canvas
 from contra_cli.outputs.report.figures import cohort_figures, trait_figures
-from contra_cli.outputs.report.findings import LOCUS_COLUMNS, SNP_COLUMNS, TEXT_COLUMNS, Findings
+from contra_cli.outputs.report.findings import (
+    LOCUS_COLUMNS,
+    SNP_COLUMNS,
+    TEXT_COLUMNS,
+    Findings,
+    TraitDigest,
+    drawn_traits,
+)
 from contra_cli.outputs.report.page import write_report
 
 _FORMAT = 1
@@ -56,7 +63,9 @@ def redraw(prefix: str, fdr: float | None, names: Sequence[str], figure_format: 
     written = [output_path(prefix, "report.html")]
     check_outputs(written, [])
     with staged_files() as stage:
-        write_report(prefix, stage(written[0]), run.summary, run.tables, fdr, names)
+        drawn = drawn_traits(run.summary, names)
+        digests = (TraitDigest.of(Findings.of(*run.tables(name), fdr), name in drawn) for name in run.traits)
+        write_report(prefix, stage(written[0]), run.summary, digests, fdr)
         if figure_format:
             with canvas.report_style():
                 for stem, figure in run.figures(names or list(run.traits), fdr):
