@@ -14,6 +14,9 @@ from contra_cli.cli.main import main
 from contra_cli.config import Settings
 from contra_cli.execution.local import run_stages, thread_pool
 from contra_cli.genetics import packed
+from contra_cli.inference.protocols import Splits
+from contra_cli.models.genotype.glm import Family
+from contra_cli.models.genotype.response import VariantModel
 from contra_cli.outputs import plink_files
 from contra_cli.outputs.store import MemoryStore
 from contra_cli.pipeline import analysis
@@ -109,3 +112,20 @@ def table_bytes(prefix):
         path.name.removeprefix(prefix.name): path.read_bytes()
         for path in prefix.parent.glob(f"{prefix.name}.*.tsv")
     }
+
+
+def variant_model(binary, y, held, rest, mean, effects, penalty=1e9):
+    """One variant's model in the one split that tests the `held` samples."""
+    test, rest = np.flatnonzero(held).astype(np.uint32), rest.astype(np.float32)
+    splits = Splits(np.arange(len(y), dtype=np.uint32), ~held[None], test, np.array([0, len(test)]))
+    return VariantModel(
+        Family(binary),
+        y,
+        splits,
+        rest[None],
+        rest[test],
+        effects[None],
+        mean,
+        np.array([penalty]),
+        np.ones(1),
+    )

@@ -18,7 +18,13 @@ _MOST_NAMED = 20
 
 
 def describe_plan(study: Study) -> dict[str, Any]:
-    return {"settings": portable_settings(study.settings), "keys": [key_of(study, stage) for stage in STAGES]}
+    return {
+        "settings": portable_settings(study.settings),
+        "keys": [key_of(study, stage) for stage in STAGES],
+        "revisions": {
+            stage.name: study.planned_revisions.get(stage.name, stage.revision) for stage in STAGES
+        },
+    }
 
 
 def plan(settings: Settings, config: str | None) -> list[tuple[str, int]]:
@@ -33,10 +39,9 @@ def plan(settings: Settings, config: str | None) -> list[tuple[str, int]]:
 
 def study_from_plan(planned: dict[str, Any], directory: Path, **own_settings: Any) -> Study:
     study = open_study(Settings(**planned["settings"] | own_settings | {"work_dir": directory}))
+    study.planned_revisions = {stage.name: 1 for stage in STAGES} | planned.get("revisions", {})
     if describe_plan(study)["keys"] != planned["keys"]:
-        raise InputError(
-            f"The inputs or the method have changed since {directory} was planned; plan it again."
-        )
+        raise InputError(f"The inputs have changed since {directory} was planned; plan it again.")
     return study
 
 

@@ -17,17 +17,17 @@ def popcount(_: Any, word: Any) -> Any:
 
 @intrinsic
 def lowest_bit(_: Any, word: Any) -> Any:
-    """The index of a non-zero word's lowest set bit."""
+    """The index of a word's lowest set bit, or 64."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], ir.Constant(ir.IntType(1), 1))
+        return builder.cttz(args[0], ir.Constant(ir.IntType(1), 0))
 
     return types.int64(types.uint64), build
 
 
 @intrinsic
-def add_vectors(_: Any, target: Any, at: Any, source: Any, places: Any) -> Any:
-    """Add the 64-byte vectors of `source` at a tuple of places to the vector of `target` at `at`.
+def set_vector(_: Any, target: Any, at: Any, start: Any, start_at: Any, source: Any, places: Any) -> Any:
+    """For 64-byte vectors, target[at] = start[start_at] + the sum of `source` at a tuple of places.
 
     Places count vectors from the start of an array's memory, which must be contiguous.
     """
@@ -43,14 +43,14 @@ def add_vectors(_: Any, target: Any, at: Any, source: Any, places: Any) -> Any:
         def load(address: Any) -> Any:
             return builder.load(address, align=1, typ=vector)
 
-        destination = pointer(target, args[0], args[1])
         terms = [
-            load(pointer(source, args[2], builder.extract_value(args[3], k))) for k in range(places.count)
+            load(pointer(source, args[4], builder.extract_value(args[5], k))) for k in range(places.count)
         ]
-        terms.append(load(destination))
+        terms.append(load(pointer(start, args[2], args[3])))
         while len(terms) > 1:  # Pairwise, so that the additions overlap.
             terms = [*terms[2:], add(terms[0], terms[1])]
-        builder.store(terms[0], destination, align=1)
+        builder.store(terms[0], pointer(target, args[0], args[1]), align=1)
         return context.get_dummy_value()
 
-    return types.void(target, types.int64, source, types.UniTuple(types.int64, places.count)), build
+    place = types.int64
+    return types.void(target, place, start, place, source, types.UniTuple(place, places.count)), build

@@ -37,9 +37,3 @@ def add_variant(row: Array, levels: Array, weight: float, out: Array) -> None:
     for lane in range(4):
         for b in range(len(row)):
             out[lane, b] += level_of(row[b], 1 << 2 * lane, scaled)
-
-
-@kernel
-def add_variants(packed: Array, rows: Array, levels: Array, weights: Array, out: Array) -> None:
-    for k in range(len(rows)):
-        add_variant(packed[rows[k]], levels[k], weights[k], out)

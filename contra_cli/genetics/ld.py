@@ -11,8 +11,8 @@ import numpy as np
 from contra_cli.arrays import Array
 from contra_cli.genetics.bits import popcount
 from contra_cli.genetics.packed import BIT, DOSAGE, HIGH_BITS, LOW_BITS, count_codes, padded_size, words
-from contra_cli.genetics.products import Columns
-from contra_cli.jit import kernel
+from contra_cli.genetics.products import Columns, Dosages
+from contra_cli.jit import inlined, kernel
 
 SKETCH_SAMPLES = 2048
 _SKETCH_COLUMNS = 16
@@ -21,21 +21,21 @@ _SKETCH_COLUMNS = 16
 def bit_planes(packed: Array) -> Array:
     """(variants, 2, words). Samples are shuffled within a word, the same way for every variant."""
     planes = np.empty((len(packed), 2, packed.shape[1] // 16), np.uint64)
-    _split_planes(words(packed), planes)
+    _split_planes(words(packed), np.arange(len(packed)), planes)
     return planes
 
 
 @kernel
-def _split_planes(rows: Array, planes: Array) -> None:
-    for j in range(len(rows)):
+def _split_planes(calls: Array, rows: Array, planes: Array) -> None:
+    for j, row in enumerate(rows):
         for w in range(planes.shape[2]):
-            first, second = rows[j, 2 * w], rows[j, 2 * w + 1]
+            first, second = calls[row, 2 * w], calls[row, 2 * w + 1]
             low = first & LOW_BITS | (second & LOW_BITS) << BIT
             high = first >> BIT & LOW_BITS | second & HIGH_BITS
             planes[j, 0, w], planes[j, 1, w] = ~(low ^ high), high
 
 
-@kernel
+@inlined
 def pair_sums(planes: Array, a: int, b: int) -> tuple[int, int, int, int, int, int]:
     """Over the samples called at both, with x and y the dosages less one: n, Σx, Σy, Σx², Σy², Σxy."""
     n = squares_a = squares_b = negative_a = negative_b = product = 0
@@ -58,17 +58,18 @@ def pair_sums(planes: Array, a: int, b: int) -> tuple[int, int, int, int, int, i
 
 
 @kernel
-def residual_gram(planes: Array, means: Array, loadings: Array) -> Array:
-    """Cross-products of mean-imputed dosages, less the part along the covariates of `loadings`."""
-    gram = np.empty((len(planes), len(planes)))
-    for a in range(len(planes)):
-        for b in range(a + 1):
-            n, sum_a, sum_b, _, _, product = pair_sums(planes, a, b)
+def residual_gram(calls: Array, means: Array, loadings: Array, rows: Array) -> Array:
+    """Cross-products of the rows' mean-imputed dosages, less the part along the covariates of `loadings`."""
+    gram, planes = np.empty((len(rows), len(rows))), np.empty((len(rows), 2, calls.shape[1] // 2), np.uint64)
+    _split_planes(calls, rows, planes)
+    for i, a in enumerate(rows):
+        for j, b in enumerate(rows[: i + 1]):
+            n, sum_a, sum_b, _, _, product = pair_sums(planes, i, j)
             mean_a, mean_b = means[a] - 1, means[b] - 1
             total = product - mean_a * sum_b - mean_b * sum_a + n * mean_a * mean_b
             for k in range(loadings.shape[1]):
                 total -= loadings[a, k] * loadings[b, k]
-            gram[a, b] = gram[b, a] = total
+            gram[i, j] = gram[j, i] = total
     return gram
 
 
@@ -100,7 +101,7 @@ class Sketcher:
         rows = words(packed.view(np.complex128).take(self._runs, axis=1))
         rows |= (rows & LOW_BITS) << BIT  # A missing call becomes the common homozygote.
         filled = rows.view(np.uint8)
-        loadings = (self._columns.sums(filled)[0] - self._offset).astype(np.float32)
+        loadings = (self._columns.sums(Dosages.of(filled))[0] - self._offset).astype(np.float32)
         squares = count_codes(filled, np.ones(filled.shape[1] * 4, bool)) @ (DOSAGE - 1) ** 2
         variance = squares - (loadings.astype(np.float64) ** 2).sum(axis=1)
         scales = np.where(variance > 0.1, 1 / np.sqrt(variance.clip(0.1)), 0).astype(np.float32)

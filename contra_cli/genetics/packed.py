@@ -11,7 +11,6 @@ DOSAGE = np.array([2.0, 0.0, 1.0, 0.0])
 LOW_BITS = np.uint64(0x5555555555555555)
 HIGH_BITS = np.uint64(0xAAAAAAAAAAAAAAAA)
 BIT = np.uint64(1)
-_CODES_OF_BYTE = (np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3).astype(np.uint8).view(np.uint32).ravel()
 
 
 def padded_size(n_samples: int) -> int:
@@ -31,7 +30,17 @@ def pack(codes: Array, padding: int = MISSING) -> Array:
 
 
 def unpack(packed: Array, n_samples: int) -> Array:
-    return _CODES_OF_BYTE.take(packed).view(np.uint8)[..., :n_samples]
+    """Unpack the last axis."""
+    return unpack_row(packed.ravel()).reshape(*packed.shape[:-1], 4 * packed.shape[-1])[..., :n_samples]
+
+
+@kernel
+def unpack_row(row: Array) -> Array:
+    quads = np.empty(len(row), np.uint32)
+    for b in range(len(row)):
+        byte = np.uint32(row[b])
+        quads[b] = (byte | byte << 6 | byte << 12 | byte << 18) & 0x03030303
+    return quads.view(np.uint8)
 
 
 def sample_bits(mask: Array) -> Array:
@@ -60,7 +69,7 @@ def _count_codes(rows: Array, mask: Array, n_samples: int, counts: Array) -> Non
 
 
 def called(counts: Array) -> Array:
-    return counts.sum(axis=-1) - counts[..., MISSING]
+    return counts[..., TWO] + counts[..., ONE] + counts[..., ZERO]
 
 
 def mean_dosage(counts: Array) -> Array:
@@ -73,7 +82,7 @@ def sum_of_squares(counts: Array) -> Array:
 
 
 def varies(counts: Array) -> Array:
-    return np.count_nonzero(counts[..., [TWO, ONE, ZERO]], axis=-1) > 1
+    return np.maximum(np.maximum(counts[..., TWO], counts[..., ONE]), counts[..., ZERO]) < called(counts)
 
 
 def centred_levels(means: Array) -> Array:

@@ -1,16 +1,12 @@
 """Principal components by block Lanczos iteration, streaming the genotypes once an iteration."""
 
-from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from contra_cli.arrays import Array, random_stream
+from contra_cli.arrays import Array, OrderedMap, random_stream
 from contra_cli.genetics.genotypes import Genotypes
-from contra_cli.genetics.products import Columns, combine_variants
-
-OrderedMap = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+from contra_cli.genetics.products import Columns, Dosages, combine_variants
 
 # (chromosome, Mb, Mb), wide enough for both GRCh37 and GRCh38: LCT, the centromere of 5, the MHC,
 # the 8p23 inversion, the centromere of 11 and the 17q21 inversion. Each can take a PC for itself.
@@ -44,9 +40,9 @@ def principal_components(
     least_iterations = np.clip(1e9 / (n * len(means)), 4, 20)
 
     def apply(columns: Columns, rows: slice) -> Array:
-        packed = genotypes.read(rows)
-        scores = columns.centred_sums(packed, means[rows]) * weights[rows, None]
-        return combine_variants(packed, means[rows], scores, n)
+        dosages = Dosages.of(genotypes.read(rows))
+        scores = columns.centred_sums(dosages, means[rows]) * weights[rows, None]
+        return combine_variants(dosages, means[rows], scores, n)
 
     basis, images = np.empty((n, 0)), np.empty((n, 0))
     block = random_stream(0, "pca").standard_normal((n, width))

@@ -1,18 +1,81 @@
-"""Products of packed genotypes with a few dense columns, without decoding them.
+"""Products of genotypes with a few dense columns, without decoding them.
 
-A byte holds four samples, so a table of its 256 possible contributions replaces 4 × 16
+Four samples' dosages make one of 81 numbers, so a table of their contributions replaces 4 × 16
 multiplications by one vector addition. That is several times faster than decoding for BLAS.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from contra_cli.arrays import Array
-from contra_cli.genetics.bits import VECTOR_BYTES, add_vectors, lowest_bit
-from contra_cli.genetics.packed import BIT, ONE, TWO, missing_bits, padded_size, words
-from contra_cli.jit import kernel
+from contra_cli.genetics.bits import VECTOR_BYTES, lowest_bit, popcount, set_vector
+from contra_cli.genetics.packed import BIT, LOW_BITS, missing_bits, padded_size, words
+from contra_cli.jit import inlined, kernel
 
 LARGEST_INTEGER = 127  # With this, the 128 samples between flushes cannot overflow 16 bits.
-_FLUSH_BYTES = 32
+_FLUSH_WORDS = 4
+_ENTRIES = 3**4  # A word's eight tables then fit the first-level cache,
+_TILE_ROWS = 3072  # and this many variants' running sums the second.
+_PAIRS, _NIBBLES = np.uint64(0x3333333333333333), np.uint64(0x0F0F0F0F0F0F0F0F)
+
+
+class Dosages(NamedTuple):
+    """Variants laid out for products. That costs about one product, and serves any number."""
+
+    digits: Array  # (words, variants): a byte is four dosages in base 3, with 0 for a missing call
+    missing: Array  # the samples without a call, variant after variant
+    edges: Array  # where each variant's begin
+
+    @classmethod
+    def of(cls, packed: Array) -> "Dosages":
+        rows = words(packed)
+        # An odd number of cache lines a row, or the transposition would keep hitting one cache set.
+        digits = np.empty((rows.shape[1], (len(rows) + 7) // 16 * 16 + 8), np.uint64)
+        edges = np.zeros(len(rows) + 1, np.int64)
+        _transpose_digits(rows, digits, edges)
+        missing = np.empty(edges[-1] + 1, np.int32)
+        _list_missing(rows, missing)
+        return cls(digits, missing, edges)
+
+    @property
+    def n_variants(self) -> int:
+        return len(self.edges) - 1
+
+
+@kernel
+def _transpose_digits(rows: Array, digits: Array, edges: Array) -> None:
+    recoded = np.empty((8, rows.shape[1]), np.uint64)
+    for first in range(0, len(rows), 8):
+        for j in range(min(8, len(rows) - first)):
+            row, own, n_missing = rows[first + j], recoded[j], 0
+            for w in range(len(row)):
+                carriers = ~row[w] & LOW_BITS
+                dosages = carriers + (carriers & ~(row[w] >> BIT))
+                pairs = (dosages & _PAIRS) + np.uint64(3) * (dosages >> np.uint64(2) & _PAIRS)
+                own[w] = (pairs & _NIBBLES) + np.uint64(9) * (pairs >> np.uint64(4) & _NIBBLES)
+                n_missing += popcount(missing_bits(row[w]))
+            edges[first + j + 1] = edges[first + j] + n_missing
+        for w in range(rows.shape[1]):
+            line = digits[w, first : first + 8]
+            for j in range(8):
+                line[j] = recoded[j, w]
+
+
+@kernel
+def _list_missing(rows: Array, missing: Array) -> None:
+    count = np.uint64(0)
+    for j in range(len(rows)):
+        row = rows[j]
+        for w in range(len(row) // 2):
+            bits = missing_bits(row[2 * w]) | missing_bits(row[2 * w + 1]) << BIT
+            while True:  # Writing first spares a mispredicted branch at each lone missing call.
+                place = lowest_bit(bits)
+                missing[count] = 64 * w + (place >> 1) + 32 * (place & 1)
+                count += np.uint64(bits != 0)
+                bits &= bits - BIT
+                if not bits:
+                    break
 
 
 def _vectors(count: int, dtype: np.dtype | type) -> Array:
@@ -27,7 +90,7 @@ def _vectors(count: int, dtype: np.dtype | type) -> Array:
 
 
 class Columns:
-    """Per-sample columns, laid out for products with packed genotypes.
+    """Per-sample columns, laid out for products with genotypes.
 
     Integers up to `LARGEST_INTEGER` go twice as fast as floats. The last `squared` columns
     multiply the squared dosage.
@@ -42,121 +105,116 @@ class Columns:
         self._groups = []
         for start in range(0, self._width, lanes):
             part = values[:, start : start + lanes]
-            one, two = _vectors(padded_size(n_samples), self._dtype), np.zeros(lanes, self._dtype)
-            one[:n_samples, : part.shape[1]], two[: part.shape[1]] = part, of_two[start : start + lanes]
+            one, two = (_vectors(padded_size(n_samples), self._dtype) for _ in range(2))
+            one[:n_samples, : part.shape[1]] = part
+            two[:n_samples, : part.shape[1]] = part * of_two[start : start + lanes]
             self._groups.append((one, two))
 
-    def sums(self, packed: Array) -> tuple[Array, Array]:
+    def sums(self, dosages: Dosages) -> tuple[Array, Array]:
         """Over each variant's called samples, the sums of dosage × column and of the column alone."""
-        weighted, absent = [], []
-        for one, two in self._groups:
-            totals = np.zeros((2, len(packed), len(two)), np.float32)
-            scratch = [_vectors(count, self._dtype) for count in (32, 8 * 256, len(packed))]
-            _lookup_sums(packed, one, two, *scratch, totals[0])
-            _missing_sums(words(packed), one, scratch[2], totals[1])
-            weighted.append(totals[0])
-            absent.append(totals[1])
-        return np.hstack(weighted)[:, : self._width], self._totals - np.hstack(absent)[:, : self._width]
+        n_variants, lanes = dosages.n_variants, VECTOR_BYTES // self._dtype.itemsize
+        totals = np.zeros((2, len(self._groups), n_variants, lanes), np.float32)
+        tables, partial = np.split(_vectors(8 * _ENTRIES + _TILE_ROWS, self._dtype), [8 * _ENTRIES])
+        for (one, two), weighted, absent in zip(self._groups, *totals, strict=True):
+            _lookup_sums(dosages.digits, one, two, tables, partial, weighted)
+            _missing_sums(dosages.missing, dosages.edges, one, partial, absent)
+        weighted, absent = totals.swapaxes(1, 2).reshape(2, n_variants, len(self._groups) * lanes)
+        return weighted[:, : self._width], self._totals - absent[:, : self._width]
 
-    def centred_sums(self, packed: Array, means: Array) -> Array:
+    def centred_sums(self, dosages: Dosages, means: Array) -> Array:
         """The sums of (dosage - mean) × column, where a missing call takes the mean."""
-        weighted, plain = self.sums(packed)
-        return weighted - means[:, None] * plain
+        weighted, plain = self.sums(dosages)
+        plain *= means[:, None]
+        return np.subtract(weighted, plain, out=plain)
+
+
+@inlined
+def _entries(word: np.uint64) -> tuple[np.int64, ...]:
+    """The places that a word's bytes pick in their eight tables."""
+    bits = np.int64(word)
+    return (
+        bits & 255,
+        (bits >> 8 & 255) + _ENTRIES,
+        (bits >> 16 & 255) + 2 * _ENTRIES,
+        (bits >> 24 & 255) + 3 * _ENTRIES,
+        (bits >> 32 & 255) + 4 * _ENTRIES,
+        (bits >> 40 & 255) + 5 * _ENTRIES,
+        (bits >> 48 & 255) + 6 * _ENTRIES,
+        (bits >> 56 & 255) + 7 * _ENTRIES,
+    )
 
 
 @kernel
-def _lookup_sums(
-    packed: Array, one: Array, two: Array, nibbles: Array, tables: Array, partial: Array, totals: Array
-) -> None:
-    n_bytes = packed.shape[1]
-    flat_partial, flat_totals = partial.reshape(-1), totals.reshape(-1)
-    for start in range(0, n_bytes, 8):
-        _fill_tables(one, two, 4 * start, nibbles, tables)
-        for j in range(len(packed)):
-            at = packed[j, start : start + 8]
-            low = (at[0] + 0, at[1] + 256, at[2] + 512, at[3] + 768)
-            high = (at[4] + 1024, at[5] + 1280, at[6] + 1536, at[7] + 1792)
-            add_vectors(partial, j, tables, low + high)
-        if (start + 8) % _FLUSH_BYTES == 0 or start + 8 == n_bytes:
-            for i in range(len(flat_partial)):
-                flat_totals[i] += flat_partial[i]
-                flat_partial[i] = 0
+def _lookup_sums(digits: Array, one: Array, two: Array, tables: Array, partial: Array, totals: Array) -> None:
+    n_tiles = -(-len(totals) // _TILE_ROWS)
+    for tile in range(n_tiles):
+        start, stop = len(totals) * tile // n_tiles, len(totals) * (tile + 1) // n_tiles
+        flat_partial, flat_totals = partial.reshape(-1), totals[start:stop].reshape(-1)
+        for w in range(len(digits)):
+            _fill_tables(one, two, 32 * w, tables)
+            for j, word in enumerate(digits[w, start:stop]):
+                set_vector(partial, j, partial, j, tables, _entries(word))
+            if (w + 1) % _FLUSH_WORDS == 0 or w + 1 == len(digits):
+                for i in range(len(flat_totals)):
+                    flat_totals[i] += flat_partial[i]
+                    flat_partial[i] = 0
 
 
 @kernel
-def _fill_tables(one: Array, two: Array, first_sample: int, nibbles: Array, tables: Array) -> None:
-    tables.reshape(-1)[:] = 0
+def _fill_tables(one: Array, two: Array, first_sample: int, tables: Array) -> None:
+    """Each sample in turn triples its byte's table, whose first entry stays 0."""
     for byte in range(8):
-        nibbles.reshape(-1)[:] = 0
-        for place in range(4):
-            sample, half, shift = first_sample + 4 * byte + place, 16 * (place >> 1), 2 * (place & 1)
-            for other in range(4):
-                rest = half + (other << (2 - shift))
-                add_vectors(nibbles, rest + (ONE << shift), one, (sample,))
-                for k in range(len(two)):
-                    nibbles[rest + (TWO << shift), k] += two[k] * one[sample, k]
-        for value in range(256):
-            add_vectors(tables, 256 * byte + value, nibbles, (value & 15, 16 + (value >> 4)))
+        base, size = _ENTRIES * byte, 1
+        for sample in range(first_sample + 4 * byte, first_sample + 4 * byte + 4):
+            for entry in range(base, base + size):
+                set_vector(tables, entry + size, tables, entry, one, (sample,))
+                set_vector(tables, entry + 2 * size, tables, entry, two, (sample,))
+            size *= 3
 
 
 @kernel
-def _missing_sums(rows: Array, values: Array, partial: Array, totals: Array) -> None:
-    found = np.empty(rows.shape[1] + 1, np.int64)
-    for j in range(len(rows)):
-        n_found = 0
-        for w in range(rows.shape[1]):  # Listing first spares a mispredicted branch at each such word.
-            found[n_found] = w
-            n_found += missing_bits(rows[j, w]) != 0
-        for i in range(n_found):
-            bits = missing_bits(rows[j, found[i]])
-            while bits:
-                add_vectors(partial, 0, values, (32 * found[i] + (lowest_bit(bits) >> 1),))
-                bits &= bits - BIT
-            if i % 8 == 7 or i == n_found - 1:
-                for k in range(totals.shape[1]):
-                    totals[j, k] += partial[0, k]
-                    partial[0, k] = 0
+def _missing_sums(missing: Array, edges: Array, values: Array, partial: Array, totals: Array) -> None:
+    for j in range(len(totals)):
+        for start in range(edges[j], edges[j + 1], 32 * _FLUSH_WORDS):
+            own = missing[start : min(start + 32 * _FLUSH_WORDS, edges[j + 1])]
+            for sample in own:
+                set_vector(partial, 0, partial, 0, values, (np.int64(sample),))
+            for k in range(totals.shape[1]):
+                totals[j, k] += partial[0, k]
+                partial[0, k] = 0
 
 
-def combine_variants(packed: Array, means: Array, weights: Array, n_samples: int) -> Array:
+def combine_variants(dosages: Dosages, means: Array, weights: Array, n_samples: int) -> Array:
     """(samples, k): the sum over variants of (dosage - mean) × weight, for k columns of weights."""
     lanes = VECTOR_BYTES // 4
     parts = []
     for start in range(0, weights.shape[1], lanes):
         part = weights[:, start : start + lanes]
-        plain, imputed = _vectors(len(packed), np.float32), _vectors(len(packed), np.float32)
+        plain, imputed = _vectors(len(weights), np.float32), _vectors(len(weights), np.float32)
         plain[:, : part.shape[1]], imputed[:, : part.shape[1]] = part, part * means[:, None]
-        out = _vectors(packed.shape[1] * 4, np.float32)
-        _scatter_sums(packed, plain, imputed, _vectors(32, np.float32), _vectors(8 * 256, np.float32), out)
+        out = _vectors(32 * len(dosages.digits), np.float32)
+        _scatter_sums(*dosages, plain, imputed, _vectors(8 * _ENTRIES, np.float32), out)
         parts.append((out[:n_samples] - imputed.sum(axis=0, dtype=np.float64))[:, : part.shape[1]])
     return np.hstack(parts)
 
 
 @kernel
 def _scatter_sums(
-    packed: Array, weights: Array, imputed: Array, nibbles: Array, tables: Array, out: Array
+    digits: Array, missing: Array, edges: Array, weights: Array, imputed: Array, tables: Array, out: Array
 ) -> None:
-    rows = packed.view(np.uint64)
-    for w in range(rows.shape[1]):
+    for w in range(len(digits)):
         tables.reshape(-1)[:] = 0
-        for j in range(len(rows)):
-            word = rows[j, w]
-            for byte in range(8):
-                add_vectors(
-                    tables, 256 * byte + np.int64(word >> np.uint64(8 * byte) & np.uint64(255)), weights, (j,)
-                )
-            bits = missing_bits(word)
-            while bits:
-                add_vectors(out, 32 * w + (lowest_bit(bits) >> 1), imputed, (j,))
-                bits &= bits - BIT
-        for byte in range(8):
-            nibbles.reshape(-1)[:] = 0
-            for value in range(256):
-                add_vectors(nibbles, value & 15, tables, (256 * byte + value,))
-                add_vectors(nibbles, 16 + (value >> 4), tables, (256 * byte + value,))
-            for place in range(4):
-                half, shift = 16 * (place >> 1), 2 * (place & 1)
-                for other in range(4):
-                    rest = half + (other << (2 - shift))
-                    two = rest + (TWO << shift)
-                    add_vectors(out, 32 * w + 4 * byte + place, nibbles, (two, two, rest + (ONE << shift)))
+        for j, word in enumerate(digits[w, : len(weights)]):
+            for entry in _entries(word):
+                set_vector(tables, entry, tables, entry, weights, (j,))
+        for byte in range(8):  # Undo the tripling, last sample first.
+            base, size = _ENTRIES * byte, _ENTRIES
+            for sample in range(32 * w + 4 * byte + 3, 32 * w + 4 * byte - 1, -1):
+                size //= 3
+                for entry in range(base, base + size):
+                    once, twice = entry + size, entry + 2 * size
+                    set_vector(out, sample, out, sample, tables, (once, twice, twice))
+                    set_vector(tables, entry, tables, entry, tables, (once, twice))
+    for j in range(len(weights)):
+        for sample in missing[edges[j] : edges[j + 1]]:
+            set_vector(out, np.int64(sample), out, np.int64(sample), imputed, (j,))

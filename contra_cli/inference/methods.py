@@ -7,7 +7,9 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from contra_cli.arrays import Array
-from contra_cli.inference.protocols import Conditional, Law, ResponseModel
+from contra_cli.inference.exponentials import LOG_2, softplus
+from contra_cli.inference.protocols import Conditional, Law, ResponseModel, Splits
+from contra_cli.jit import kernel
 
 Value = TypeVar("Value")
 
@@ -24,23 +26,22 @@ class _Once(Generic[Value]):
 
 @dataclass
 class Trial:
-    """One feature in one split. Methods given the same trial share its tables."""
+    """One feature in some splits. Methods given the same trial share its tables."""
 
     feature: int
     model: ResponseModel
     conditional: Conditional
     response: Array  # of every sample
-    train: Array  # sample indices
-    test: Array
+    splits: Splits
     rng: np.random.Generator
 
     @_Once
     def law(self) -> Law:
-        return self.conditional.law(self.test)
+        return self.conditional.law(self.splits.test)
 
     @_Once
     def training_law(self) -> Law:
-        return self.conditional.law(self.train)
+        return self.conditional.law(self.splits.train)
 
     @_Once
     def losses(self) -> Array:
@@ -49,10 +50,17 @@ class Trial:
 
 def contrarian_mixture(trial: Trial) -> Array:
     """The loss of an even mixture of the model and a twin that was trained on a redrawn feature."""
-    null_model = trial.model.refit(trial.feature, trial.conditional.draw(trial.train, trial.rng))
+    null_model = trial.model.refit(trial.feature, trial.conditional.draw(trial.splits.train, trial.rng))
     null_losses = null_model.losses(trial.feature, trial.law.values)
-    gap = np.abs(trial.losses - null_losses)
-    return np.minimum(trial.losses, null_losses) - np.log(0.5 + 0.5 * np.exp(-gap))
+    return _mixture_losses(trial.losses.ravel(), null_losses.ravel()).reshape(null_losses.shape)
+
+
+@kernel
+def _mixture_losses(first: Array, second: Array) -> Array:
+    mixed = np.empty(len(first))
+    for i in range(len(first)):
+        mixed[i] = min(first[i], second[i]) + (LOG_2 - softplus(-abs(first[i] - second[i])))
+    return mixed
 
 
 def log_loss(trial: Trial) -> Array:
@@ -64,9 +72,9 @@ def error_rate(trial: Trial) -> Array:
 
 
 def covariance(trial: Trial) -> Array:
-    training = trial.training_law
-    feature = trial.law.values - training.pick(training.values, training.observed).mean()
-    return feature * (trial.response[trial.test] - trial.response[trial.train].mean())
+    training, splits = trial.training_law, trial.splits
+    feature = trial.law.values - splits.training_means(training.pick(training.values, training.observed))
+    return feature * (trial.response[splits.test] - splits.training_means(trial.response[splits.train]))
 
 
 def distilled_product(trial: Trial) -> Array:

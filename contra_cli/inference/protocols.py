@@ -1,6 +1,7 @@
 """What the randomization test needs from a conditional and from a response model.
 
-Tables have a row for each value that the feature can take and a column for each sample.
+Tables have a row for each value that the feature can take and a column for each test sample. Several
+splits are tested at once, with their columns end to end, so that Python's share of the time stays small.
 """
 
 from dataclasses import dataclass
@@ -12,6 +13,30 @@ from contra_cli.arrays import Array
 from contra_cli.jit import kernel
 
 BOOTSTRAP_QUANTILES = (0.05, 0.95)
+
+
+@dataclass(frozen=True)
+class Splits:
+    train: Array  # sample indices, which include every split's training samples
+    trains_on: Array  # (splits, len(train)), a mask
+    test: Array  # sample indices
+    edges: Array  # where each split's columns begin, and the last one's end
+
+    @classmethod
+    def one(cls, train: Array, test: Array) -> "Splits":
+        return cls(train, np.ones((1, len(train)), bool), test, np.array([0, len(test)]))
+
+    def sums(self, columns: Array) -> Array:
+        """Over each split's columns."""
+        return np.add.reduceat(np.append(columns, 0), self.edges[:-1]) * (self.edges[1:] > self.edges[:-1])
+
+    def spread(self, values: Array) -> Array:
+        """From a value for each split to one for each column."""
+        return values.repeat(self.edges[1:] - self.edges[:-1], axis=-1)
+
+    def training_means(self, values: Array) -> Array:
+        """For each column, its split's mean of the `train` samples' values."""
+        return self.spread(self.trains_on @ values / self.trains_on.sum(axis=1))
 
 
 @dataclass(frozen=True)
@@ -37,7 +62,7 @@ class Law:
 
     def expect(self, table: Array) -> Array:
         """Each sample's mean of a table."""
-        return (table * self.probabilities).sum(axis=0)
+        return np.einsum("ki,ki->i", table, self.probabilities)
 
 
 @kernel
@@ -78,4 +103,4 @@ class ResponseModel(Protocol):
         """(n,): the test responses less a prediction that does not use the feature."""
 
     def refit(self, feature: int, column: Array) -> "ResponseModel":
-        """The model fitted with this column in place of the feature's training values."""
+        """The model fitted with this column in place of the feature's values in the `train` samples."""

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from contra_cli.arrays import Array
+from contra_cli.inference.exponentials import exp
 from contra_cli.jit import kernel
 
 SMALLEST_P = 1e-300
@@ -12,30 +13,51 @@ _NEWTON_STEPS = 100
 _LOG_STRIDE = 16  # Column totals are multiplied in runs of this many, to share one logarithm.
 
 
-def normal_tail(z: float) -> float:
-    """P(Z <= z)."""
+def lower_tail(terms: Array, probabilities: Array, observed: float) -> float:
+    """P(sum <= observed), by Barndorff-Nielsen's saddlepoint formula, in time linear in the table."""
+    return float(lower_tails(terms, probabilities, np.array([observed]), np.array([0, terms.shape[1]]))[0])
+
+
+@kernel
+def lower_tails(terms: Array, probabilities: Array, observed: Array, edges: Array) -> Array:
+    """The same for each run of columns between two edges."""
+    tails = np.empty(len(observed))
+    for run in range(len(tails)):
+        shape = (len(terms), edges[run + 1] - edges[run])
+        excess, chances = np.empty(shape), np.empty(shape)
+        for k in range(len(terms)):
+            own_terms, own_chances = terms[k, edges[run] :], probabilities[k, edges[run] :]
+            for i in range(shape[1]):
+                excess[k, i], chances[k, i] = own_terms[i], own_chances[i]
+        tails[run] = _saddlepoint(excess, chances, observed[run])
+    return tails
+
+
+@kernel
+def _normal_tail(z: float) -> float:
     return 0.5 * math.erfc(-z / math.sqrt(2))
 
 
-def lower_tail(terms: Array, probabilities: Array, observed: float) -> float:
-    """P(sum <= observed), by Barndorff-Nielsen's saddlepoint formula, in time linear in the table."""
-    excess, lowest, mean, variance, reach = _summarise(terms, probabilities)
+@kernel
+def _saddlepoint(excess: Array, probabilities: Array, observed: float) -> float:
+    lowest, mean, variance, reach = _subtract_least(excess, probabilities)
     target, rounding = observed - lowest, 1e-9 * reach
     if variance <= (1e-7 * reach) ** 2:  # Less than this is lost to cancellation.
         return 1.0
+    least = max(_lowest_atom(excess, probabilities, rounding), SMALLEST_P)
     if target <= rounding:
-        return max(_lowest_atom(excess, probabilities, rounding), SMALLEST_P)
+        return least
     counts = _are_whole(excess)
     if counts:  # A smooth formula would halve the chance of a tie, which is large for a count of errors.
-        target = math.floor(target + rounding) + 0.5
+        target = np.floor(target + rounding) + 0.5
     z = (target - mean) / math.sqrt(variance)
     if z > -0.5:  # The formula is singular at the mean, and no selection turns on these values.
-        return normal_tail(z)
+        return _normal_tail(z)
 
     tilt = (target - mean) / variance
     low, high = -math.inf, 0.0
     for _ in range(_NEWTON_STEPS):
-        log_total, slope, curvature = _tilted_moments(excess, probabilities, np.exp(tilt * excess))
+        log_total, slope, curvature = _tilted_moments(excess, probabilities, tilt)
         if abs(target - slope) <= 0.02 * math.sqrt(curvature):
             break
         low, high = (tilt, high) if slope < target else (low, tilt)
@@ -45,10 +67,10 @@ def lower_tail(terms: Array, probabilities: Array, observed: float) -> float:
         return 1.0
     rate = tilt * target - log_total + (target - slope) ** 2 / (2 * curvature)
     root = -math.sqrt(2 * max(rate, 1e-12))
-    score = (2 * math.sinh(max(tilt, -100) / 2) if counts else tilt) * math.sqrt(curvature)
-    smooth = normal_tail(root + math.log(score / root) / root)
+    score = (2 * math.sinh(max(tilt, -100.0) / 2) if counts else tilt) * math.sqrt(curvature)
+    smooth = _normal_tail(root + math.log(score / root) / root)
     chernoff_bound = math.exp(-rate)
-    return max(min(smooth, chernoff_bound), _lowest_atom(excess, probabilities, rounding), SMALLEST_P)
+    return max(min(smooth, chernoff_bound), least)
 
 
 @kernel
@@ -68,44 +90,45 @@ def _lowest_atom(excess: Array, probabilities: Array, rounding: float) -> float:
 @kernel
 def _are_whole(excess: Array) -> bool:
     for value in excess.flat:  # noqa: SIM110 (numba cannot compile a generator)
-        if value != math.floor(value):
+        if value != np.floor(value):
             return False
     return True
 
 
 @kernel
-def _summarise(terms: Array, probabilities: Array) -> tuple[Array, float, float, float, float]:
-    """Each term's excess over its column's least possible one, and the moments of their sum."""
+def _subtract_least(terms: Array, probabilities: Array) -> tuple[float, float, float, float]:
+    """Leave each term's excess over its column's least possible one, and return the moments of their sum."""
     n_values, n = terms.shape
-    least = np.full(n, np.inf)
+    least, means = np.zeros(n), np.zeros(n)
+    for i in range(n):
+        least[i] = np.inf
     for k in range(n_values):
         for i in range(n):
-            least[i] = terms[k, i] if probabilities[k, i] > 0 and terms[k, i] < least[i] else least[i]
-    excess = np.empty((n_values, n))
-    means = np.zeros(n)
+            least[i] = terms[k, i] if (probabilities[k, i] > 0) & (terms[k, i] < least[i]) else least[i]
     squares = 0.0
     for k in range(n_values):
         for i in range(n):
-            excess[k, i] = terms[k, i] - least[i] if probabilities[k, i] > 0 else 0.0
-            means[i] += probabilities[k, i] * excess[k, i]
-            squares += probabilities[k, i] * excess[k, i] ** 2
+            excess = terms[k, i] - least[i]
+            terms[k, i] = excess = excess if probabilities[k, i] > 0 else 0.0
+            means[i] += probabilities[k, i] * excess
+            squares += probabilities[k, i] * excess**2
     lowest = mean = reach = 0.0
     for i in range(n):
         lowest += least[i]
         mean += means[i]
         squares -= means[i] ** 2
         reach += abs(least[i]) + means[i]
-    return excess, lowest, mean, squares, reach / math.sqrt(max(n, 1))
+    return lowest, mean, squares, reach / math.sqrt(max(n, 1))
 
 
 @kernel
-def _tilted_moments(excess: Array, probabilities: Array, factors: Array) -> tuple[float, float, float]:
+def _tilted_moments(excess: Array, probabilities: Array, tilt: float) -> tuple[float, float, float]:
     """The cumulant generating function and its first two derivatives."""
     n_values, n = excess.shape
     total, first, second = np.zeros(n), np.zeros(n), np.zeros(n)
     for k in range(n_values):
         for i in range(n):
-            weight = probabilities[k, i] * factors[k, i]
+            weight = probabilities[k, i] * exp(tilt * excess[k, i])
             total[i] += weight
             first[i] += weight * excess[k, i]
             second[i] += weight * excess[k, i] ** 2
@@ -116,8 +139,8 @@ def _tilted_moments(excess: Array, probabilities: Array, factors: Array) -> tupl
         curvature += second[i] / total[i] - mean**2
     for start in range(0, n, _LOG_STRIDE):
         product = 1.0
-        for i in range(start, min(start + _LOG_STRIDE, n)):
-            product *= total[i]
+        for value in total[start : start + _LOG_STRIDE]:
+            product *= value
         log_total += math.log(max(product, SMALLEST_P))
     return log_total, slope, curvature
 

@@ -10,7 +10,7 @@ from contra_cli.arrays import Array
 from contra_cli.genetics import packed
 from contra_cli.genetics.genotypes import FEMALE, MALE
 from contra_cli.genetics.lanes import to_lanes
-from contra_cli.genetics.products import Columns
+from contra_cli.genetics.products import Columns, Dosages
 from contra_cli.outputs.store import Result
 from contra_cli.pipeline import qc, structure
 from contra_cli.pipeline.stage import Study, derived, stage
@@ -83,7 +83,7 @@ def design(study: Study) -> Design:
 def projections(study: Study, shard: int) -> Result:
     passed = qc.passed(study)
     rows = qc.shard_rows(study, len(passed), shard)
-    sums = design(study).columns.centred_sums(passed.genotypes.read(rows), passed.means[rows])
+    sums = design(study).columns.centred_sums(Dosages.of(passed.genotypes.read(rows)), passed.means[rows])
     return {"loadings": sums.astype(np.float32)}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from contra_cli.arrays import Array, whitened
 from contra_cli.genetics import packed
 from contra_cli.genetics.lanes import to_lanes
-from contra_cli.genetics.products import Columns
+from contra_cli.genetics.products import Columns, Dosages
 from contra_cli.models.genotype.conditional import GenotypeConditional
 from contra_cli.models.genotype.region import Prediction, Region
 from contra_cli.pipeline import covariates, loci, qc
@@ -61,52 +61,58 @@ class Neighbourhoods:
             np.concatenate([tested, checked, others, *self._flanks.values(), *self._neighbours.values()])
         )
         self._n_samples = passed.genotypes.n_samples
-        self._everyone = np.ones(self._n_samples, bool)
-        calls = passed.genotypes.read(self._variants)
+        everyone, self._one_group = np.ones(self._n_samples, bool), np.zeros_like(passed.genotypes.sex)
+        self.calls = calls = passed.genotypes.read(self._variants)
         means, loadings = passed.means[self._variants], covariates.loadings(study)[self._variants]
+        self._squares = packed.sum_of_squares(passed.counts[self._variants])
         self._region = Region(
-            calls, calls, self._n_samples, means, loadings, design.lanes, loci.sketcher(study)(calls)
+            calls,
+            everyone,
+            calls,
+            len(everyone),
+            means,
+            loadings,
+            design.lanes,
+            loci.sketcher(study)(calls),
+            self._variants,
         )
 
-    def _rows(self, variants: Array | int) -> Array:
-        return np.searchsorted(self._variants, variants)
+    def rows(self, variants: Array | int) -> Array:
+        """Their rows in `calls`."""
+        return self._variants.searchsorted(variants)
 
-    def codes(self, variant: int) -> Array:
-        return packed.unpack(self._region.packed[self._rows(variant)], self._n_samples)
-
-    def on_training_samples(self, train: Array) -> Region:
+    def on_samples(self, train: Array) -> Region:
         """The region as the paper's recipe fits it, blind to the test samples' genotypes too."""
         basis = covariates.design(self._study).basis
         basis = whitened(basis, basis[:, train] @ basis[:, train].T)
-        calls = packed.hide_samples(self._region.packed, ~train)
+        calls = packed.hide_samples(self.calls, ~train)
         means = packed.mean_dosage(packed.count_codes(calls, train))
         return replace(
             self._region,
-            fitted_on=calls,
+            fitted_on=train,
+            visible=calls,
             n_fitted=int(train.sum()),
             means=means,
-            loadings=Columns(basis.T).centred_sums(calls, means),
+            loadings=Columns(basis.T).centred_sums(Dosages.of(calls), means).astype(np.float32),
             basis=to_lanes(basis).reshape(len(basis), -1),
             sketch=loci.sketcher(self._study)(calls),
         )
 
-    def conditional(
-        self, variant: int, training: tuple[Region, Array] | None = None
-    ) -> tuple[GenotypeConditional, float]:
+    def conditional(self, variant: int, region: Region | None = None) -> tuple[GenotypeConditional, float]:
         """The variant's conditional, and the share of its variance that flanks and covariates predict."""
-        region, fitted_on = training or (self._region, self._everyone)
-        passed, row = qc.passed(self._study), int(self._rows(variant))
-        prediction = region.predict(row, self._rows(self._flanks[loci.loci(self._study).block_of[variant]]))
+        region = region or self._region
+        passed, row = qc.passed(self._study), int(self.rows(variant))
+        prediction = region.predict(row, self.rows(self._flanks[loci.loci(self._study).block_of[variant]]))
         index = region.index(row, prediction, self._n_samples)
-        groups = passed.genotypes.sex * passed.genotypes.male_haploid[variant]
+        groups = passed.genotypes.sex if passed.genotypes.male_haploid[variant] else self._one_group
         conditional = GenotypeConditional.fit(
-            self.codes(variant), index, groups, fitted_on, passed.means[variant]
+            self.calls[row], index, groups, region.fitted_on, passed.means[variant]
         )
-        by_covariates = (region.loadings[row] ** 2).sum() / packed.sum_of_squares(passed.counts[variant])
+        by_covariates = region.loadings[row] @ region.loadings[row] / self._squares[row]
         return conditional, float(min(by_covariates + (1 - by_covariates) * prediction.r2, 1))
 
     def predict_from_all(self, variant: int) -> Prediction:
         """From neighbours inside the block too, which are named as passed variants."""
-        row, candidates = int(self._rows(variant)), self._rows(self._neighbours[variant])
+        row, candidates = int(self.rows(variant)), self.rows(self._neighbours[variant])
         prediction = self._region.predict(row, candidates, _CHECKING_NEIGHBOURS)
-        return replace(prediction, neighbours=self._variants[prediction.neighbours])
+        return prediction._replace(neighbours=self._variants[prediction.neighbours])

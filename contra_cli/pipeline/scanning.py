@@ -5,6 +5,7 @@ import numpy as np
 from contra_cli.genetics import packed
 from contra_cli.genetics.genotypes import MALE
 from contra_cli.genetics.hardy_weinberg import controls_share_departure
+from contra_cli.genetics.products import Dosages
 from contra_cli.models.genotype.artefacts import differential_missingness
 from contra_cli.models.genotype.scan import Scan
 from contra_cli.outputs.store import Result
@@ -31,6 +32,7 @@ def scan(study: Study, task: int) -> Result:
     passed = qc.passed(study)
     genotypes, span = passed.genotypes, qc.shard_rows(study, len(passed), shard)
     calls, parts = genotypes.read(span), {}
+    dosages = Dosages.of(calls)
     for trait, (response, run_scan) in _scans(study, group).items():
         counts = passed.counts[span] if response.known.all() else packed.count_codes(calls, response.known)
         males = response.known & (genotypes.sex == MALE)
@@ -40,7 +42,7 @@ def scan(study: Study, task: int) -> Result:
             lopsided = differential_missingness(of_cases, counts)
             in_controls = controls_share_departure(counts - of_cases, counts)
         parts[trait] = {
-            **run_scan(calls, counts),
+            **run_scan(calls, dosages, counts),
             "frequency": qc.allele_frequency(calls, counts, males, genotypes.male_haploid[span]),
             "called": packed.called(counts).astype(np.int32),
             "varies": packed.varies(counts),

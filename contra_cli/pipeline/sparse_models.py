@@ -17,10 +17,10 @@ def models(study: Study, task: int) -> Result:
     if not splits:
         return {}
     response, found = traits.response(study, trait), training.leads(study, training.rescores, trait)
-    starts = [training.load_split(study, training.anchors, trait, split) for split in splits]
+    starts = list(study.load_parts(training.anchors, task).values())
     leads = [take(found, found["split"] == split) for split in splits]
     # Relatives inflate training z-scores too, and would fill the model with their family effects.
-    plain = [training.load_split(study, training.baseline, trait, split) for split in splits]
+    plain = study.load_parts(training.baseline, task).values()
     before = np.stack([_residuals(response, fit["eta"]) * ~fit["test"] for fit in plain])
     inflations = np.sqrt(_moments(study, before, before)[:, 0].clip(1))
     screens = [

@@ -14,9 +14,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
-from contra_cli.arrays import Array
+from contra_cli.arrays import Array, OrderedMap
 from contra_cli.config import Settings
-from contra_cli.genetics.pca import OrderedMap
 from contra_cli.outputs.store import Result, Store
 from contra_cli.pipeline.cohort import Cohort
 
@@ -32,7 +31,9 @@ class Stage:
     tasks: Callable[["Study"], int]
     after: tuple["Stage", ...]
     reads: Callable[["Study"], tuple[Any, ...]]  # the settings and inputs that its results depend on
-    revision: int  # Raise it whenever the stage's results change, so that stored ones are not reused.
+    # Raise it whenever the stage's results change, so that `run` does not reuse stored ones. A planned
+    # run keeps its revisions, so a change in what the arrays mean needs a new format.
+    revision: int
 
     def with_ancestors(self) -> list["Stage"]:
         """The stages to run for this one, in order."""
@@ -56,11 +57,19 @@ class Study:
 
     def __init__(self, settings: Settings, cohort: Cohort, store: Store) -> None:
         self.settings, self.cohort, self.store = settings, cohort, store
+        self.planned_revisions: dict[str, int] = {}
         self.ordered_map: OrderedMap = map  # A stage of one task may spread its work with this.
         self.memo: dict[Any, tuple[threading.RLock, dict[Hashable, Any]]] = {}
 
     def load(self, stage: Stage, task: int = 0, part: int | None = None) -> Result:
         return self.store.load(key_of(self, stage), task, "" if part is None else f"{part}/")
+
+    def load_parts(self, stage: Stage, task: int) -> dict[int, Result]:
+        parts: dict[int, Result] = {}
+        for path, array in self.load(stage, task).items():
+            part, name = path.split("/")
+            parts.setdefault(int(part), {})[name] = array
+        return parts
 
     def gather(self, stage: Stage, tasks: range | None = None, part: int | None = None) -> Result:
         """The tasks' arrays, end to end."""
@@ -78,7 +87,7 @@ def concatenate(results: list[Result]) -> Result:
     return {name: np.concatenate([result[name] for result in results]) for name in next(iter(results), ())}
 
 
-def take(table: Result, rows: Array) -> Result:
+def take(table: Result, rows: Array | slice) -> Result:
     return {name: column[rows] for name, column in table.items()}
 
 
@@ -117,9 +126,8 @@ def derived_briefly(
 @derived
 def key_of(study: Study, stage: Stage) -> str:
     digest = hashlib.blake2b(digest_size=10)
-    for chunk in _as_bytes(
-        (stage.revision, [key_of(study, parent) for parent in stage.after], stage.reads(study))
-    ):
+    revision = study.planned_revisions.get(stage.name, stage.revision)
+    for chunk in _as_bytes((revision, [key_of(study, parent) for parent in stage.after], stage.reads(study))):
         digest.update(chunk)
     return f"{stage.name}-{digest.hexdigest()}"
 

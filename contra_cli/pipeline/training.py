@@ -11,7 +11,7 @@ import numpy as np
 from contra_cli.arrays import Array, first_in_each, random_stream
 from contra_cli.genetics import packed
 from contra_cli.genetics.lanes import from_lanes
-from contra_cli.genetics.products import LARGEST_INTEGER, Columns
+from contra_cli.genetics.products import LARGEST_INTEGER, Columns, Dosages
 from contra_cli.models.genotype.glm import fit_glm
 from contra_cli.models.genotype.lasso import Regression, fit_lasso
 from contra_cli.outputs.store import Result
@@ -51,8 +51,9 @@ def baseline(study: Study, task: int) -> Result:
     return in_parts(parts)
 
 
-def load_split(study: Study, source: Stage, trait: int, split: int) -> Result:
-    return study.load(source, traits.task_of_split(study, trait, split), split)
+def load_splits(study: Study, source: Stage, trait: int) -> list[Result]:
+    tasks = traits.split_tasks_of(study, trait)
+    return [fit for task in tasks for fit in study.load_parts(source, task).values()]
 
 
 @derived_briefly
@@ -60,7 +61,7 @@ def _residual_columns(study: Study, source: Stage, group: int) -> dict[int, tupl
     """Each trait's residuals, a column a split, with their lengths. Without anchors, scores stand."""
     columns = {}
     for trait in traits.traits_of_group(study, group):
-        fits = [load_split(study, source, trait, split) for split in range(study.settings.splits)]
+        fits = load_splits(study, source, trait)
         if source is baseline or any(len(fit["variant"]) for fit in fits):
             residuals = np.stack([fit["residuals"] for fit in fits], axis=1)
             columns[trait] = (
@@ -80,11 +81,11 @@ def _score_shard(source: Stage, study: Study, task: int) -> Result:
     passed, hypotheses, columns = qc.passed(study), loci.loci(study), _residual_columns(study, source, group)
     span = qc.shard_rows(study, len(passed), shard)
     rows = span.start + np.flatnonzero(hypotheses.block_of[span] >= 0)
-    calls = passed.genotypes.read(rows if columns else rows[:0])
+    dosages = Dosages.of(passed.genotypes.read(rows if columns else rows[:0]))
     least = hypotheses.screen.threshold - SCREEN_MARGIN if study.settings.screen else -1
     parts = {}
     for trait, (residuals, lengths) in columns.items():
-        z = np.abs(residuals.centred_sums(calls, passed.means[rows]))
+        z = np.abs(residuals.centred_sums(dosages, passed.means[rows]))
         z /= covariates.deviations(study)[rows, None] * lengths.clip(1)
         row, split = np.nonzero(z > least)
         parts[trait] = _best_per_block(study, {"split": split, "variant": rows[row], "z": z[row, split]})
@@ -178,8 +179,7 @@ def anchors(study: Study, task: int) -> Result:
         found, (found["z"] > threshold) & np.isin(found["split"], splits) & (not study.settings.paper_recipe)
     )
     fit, parts = SplitFitter(study, strong["variant"]), {}
-    for split in splits:
-        start = load_split(study, baseline, trait, split)
+    for split, start in study.load_parts(baseline, task).items():
         problem = traits.training_problem(study, response, start["test"])
         own = take(strong, strong["split"] == split)
         scale = gradient_scale(problem, start["eta"])

@@ -116,8 +116,8 @@ def splits_of_task(study: Study, task: int) -> tuple[int, range]:
     return trait, splits[batch * _SPLITS_PER_TASK :][:_SPLITS_PER_TASK]
 
 
-def task_of_split(study: Study, trait: int, split: int) -> int:
-    return trait * _tasks_per_trait(study) + split // _SPLITS_PER_TASK
+def split_tasks_of(study: Study, trait: int) -> range:
+    return range(trait * _tasks_per_trait(study), (trait + 1) * _tasks_per_trait(study))
 
 
 @dataclass(frozen=True)

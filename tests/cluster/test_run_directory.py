@@ -61,7 +61,18 @@ def test_a_stored_run_of_format_1_opens_whole(tmp_path, monkeypatch):
     succeed("report", "--out", "o")
     succeed("finish", "o.work")
     np.testing.assert_allclose(read_tsv("o.loci.tsv")["P"], stored["P"], rtol=1e-5)
-    assert stages_run(succeed("run", "--config", "o.config.yaml").stderr) == set()
+    assert stages_run(succeed("run", "--config", "o.config.yaml").stderr) == {"Randomization tests"}
+
+
+def test_a_half_done_plan_of_format_1_can_be_finished(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(FORMAT_1, tmp_path / "copy"))
+    stored = read_tsv("o.loci.tsv")
+    for stage in ("models", "tests"):
+        shutil.rmtree(next(Path("o.work").glob(f"{stage}-*")))
+    for stage in ("models", "tests"):
+        succeed("task", "o.work", stage, 0)
+    succeed("finish", "o.work")
+    np.testing.assert_allclose(np.log(read_tsv("o.loci.tsv")["P"]), np.log(stored["P"]), atol=0.1)
 
 
 def test_other_folders_and_formats_are_left_alone(small, tmp_path):

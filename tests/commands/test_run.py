@@ -1,5 +1,7 @@
 """What `run` writes, and what must not change it."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,7 @@ from studies import Files, finished_study, invoke, needs_plink, plink, read_tsv,
 from contra_cli import InputError, run_gwas
 from contra_cli.config import METHOD_NAMES
 from contra_cli.inference.methods import METHODS
-from contra_cli.pipeline import sparse_models, training, traits
+from contra_cli.pipeline import sparse_models, testing, traits
 from contra_cli.simulation.scoring import score_selections
 
 SNP_COLUMNS = (
@@ -107,7 +109,7 @@ def test_test_samples_traits_do_not_choose_the_tests(small, tmp_path, monkeypatc
     files = Files(small)
     files.fam.loc[held, "Y"] = 3 - files.fam["Y"][held]
     studies = [finished_study(prefix, splits=1) for prefix in (small, files.write(tmp_path / "flipped"))]
-    first, second = (training.load_split(study, sparse_models.models, 0, 0) for study in studies)
+    first, second = (study.load(sparse_models.models, 0, 0) for study in studies)
     assert len(first["tested"]) >= 4
     for name in ("tested", "weights", "effects", "eta"):
         np.testing.assert_array_equal(first[name], second[name])
@@ -178,3 +180,22 @@ def test_one_unusable_trait_does_not_stop_the_others(small, tmp_path):
     result = invoke("run", "--bfile", small, "--pheno", pheno, "--splits", 2, "--out", tmp_path / "sub" / "o")
     assert result.exit_code == 1 and "RARE has 4 cases and 1497 controls" in result.stderr.splitlines()[-1]
     assert [path.parent.name for path in tmp_path.parent.rglob("*up.snps.tsv")] == ["sub"]
+
+
+@pytest.mark.parametrize("method", ["ll-hrt", "corr-crt", "dcrt"])
+def test_splits_tested_together_give_what_each_gives_alone(small, tmp_path, monkeypatch, method):
+    (tmp_path / "kin0").write_text(
+        "#IID1 IID2 KINSHIP\n"
+        + "".join(f"{a} {b} 0.25\n" for a, b in pairwise(Files(small).fam["IID"][:400]))
+    )
+    options = {"method": method, "splits": 7, "kinship": tmp_path / "kin0"}
+    together = run_gwas(small, **options)["PHENO1"].loci
+    monkeypatch.setattr(testing, "_SAMPLES_AT_ONCE", 1)
+    np.testing.assert_allclose(run_gwas(small, **options)["PHENO1"].loci["P"], together["P"], rtol=1e-6)
+    assert together["TESTED_SHARE"].max() == 1
+
+
+def test_a_trait_s_result_does_not_depend_on_the_traits_beside_it(small):
+    options = {"pheno": f"{small}.pheno", "splits": 3}
+    alone, beside = (run_gwas(small, pheno_name=names, **options)["T2"].loci for names in ("T2", ()))
+    pd.testing.assert_frame_equal(alone, beside)

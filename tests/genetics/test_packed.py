@@ -7,8 +7,8 @@ from studies import centred, codes_of, random_dosages
 
 from contra_cli.genetics import ld, packed
 from contra_cli.genetics.hardy_weinberg import departs_from_equilibrium
-from contra_cli.genetics.lanes import add_variants, from_lanes, to_lanes
-from contra_cli.genetics.products import LARGEST_INTEGER, Columns, combine_variants
+from contra_cli.genetics.lanes import add_variant, from_lanes, to_lanes
+from contra_cli.genetics.products import LARGEST_INTEGER, Columns, Dosages, combine_variants
 
 shapes = given(st.integers(0, 2**32), st.integers(1, 12), st.integers(20, 400))
 
@@ -52,28 +52,32 @@ def test_products(seed, variants, samples):
     rng, dosages, rows, means = example(seed, variants, samples)
     for columns in (rng.normal(size=(samples, 19)), rng.integers(-127, 128, (samples, 35))):
         np.testing.assert_allclose(
-            Columns(columns).centred_sums(rows, means), centred(dosages) @ columns, atol=1e-3
+            Columns(columns).centred_sums(Dosages.of(rows), means), centred(dosages) @ columns, atol=1e-3
         )
     weights = rng.normal(size=(variants, 17))
     np.testing.assert_allclose(
-        combine_variants(rows, means, weights, samples), centred(dosages).T @ weights, atol=1e-4
+        combine_variants(Dosages.of(rows), means, weights, samples), centred(dosages).T @ weights, atol=1e-4
     )
-    squares = Columns(np.ones((samples, 1)), squared=1).sums(rows)[0]
+    squares = Columns(np.ones((samples, 1)), squared=1).sums(Dosages.of(rows))[0]
     np.testing.assert_allclose(squares[:, 0], np.nansum(dosages**2, axis=1))
     lanes = to_lanes(np.zeros(samples))
-    add_variants(
-        rows,
-        np.arange(variants),
-        packed.centred_levels(means).astype(np.float32),
-        weights[:, 0].copy(),
-        lanes,
-    )
+    for row, levels, weight in zip(rows, packed.centred_levels(means), weights[:, 0], strict=True):
+        add_variant(row, levels.astype(np.float32), weight, lanes)
     np.testing.assert_allclose(from_lanes(lanes, samples), weights[:, 0] @ centred(dosages), atol=1e-4)
+
+
+def test_products_of_more_variants_than_a_tile_and_of_none():
+    rng, dosages, rows, means = example(0, 7000, 70)
+    columns = Columns(values := rng.integers(-127, 128, (70, 3)))
+    np.testing.assert_allclose(
+        columns.centred_sums(Dosages.of(rows), means), centred(dosages) @ values, atol=1e-3
+    )
+    assert columns.centred_sums(Dosages.of(rows[:0]), means[:0]).shape == (0, 3)
 
 
 def test_integer_products_do_not_overflow():
     rows = packed.pack(np.repeat([[packed.TWO], [packed.MISSING]], 5000, axis=1))
-    weighted, plain = Columns(np.full((5000, 1), LARGEST_INTEGER)).sums(rows)
+    weighted, plain = Columns(np.full((5000, 1), LARGEST_INTEGER)).sums(Dosages.of(rows))
     assert weighted.ravel().tolist() == [2 * 5000 * LARGEST_INTEGER, 0]
     assert plain.ravel().tolist() == [5000 * LARGEST_INTEGER, 0]
 
@@ -84,7 +88,7 @@ def test_gram_matrix_after_covariates(seed, variants, samples):
     x, basis = centred(dosages), np.linalg.qr(rng.normal(size=(samples, 3)))[0]
     rest = x - x @ basis @ basis.T
     np.testing.assert_allclose(
-        ld.residual_gram(ld.bit_planes(rows), means, x @ basis), rest @ rest.T, atol=1e-8
+        ld.residual_gram(packed.words(rows), means, x @ basis, np.arange(variants)), rest @ rest.T, atol=1e-8
     )
 
 

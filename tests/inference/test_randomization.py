@@ -7,8 +7,8 @@ import pytest
 from scipy.special import expit
 
 from contra_cli.inference.methods import METHODS, Trial, contrarian_mixture
-from contra_cli.inference.protocols import Conditional, Law, draw_rows
-from contra_cli.inference.randomization import p_value
+from contra_cli.inference.protocols import Conditional, Law, Splits, draw_rows
+from contra_cli.inference.randomization import p_values
 
 N = 400
 TRAIN, TEST = np.arange(N // 2), np.arange(N // 2, N)
@@ -52,7 +52,11 @@ def make_trial(seed, effect, slope=1.0, doubt=0.0):
     confounder = probabilities[2] - probabilities[0]
     response = 1.0 * (rng.random(N) < expit(2 * confounder + effect * (column - 1)))
     conditional = KnownConditional(probabilities, column, doubt)
-    return Trial(0, FixedModel(response, slope), conditional, response, TRAIN, TEST, rng)
+    return Trial(0, FixedModel(response, slope), conditional, response, Splits.one(TRAIN, TEST), rng)
+
+
+def p_value(trial, *settings):
+    return p_values(trial, *settings).item()
 
 
 @pytest.mark.parametrize("resamples", [None, 99])

@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 from scipy import special, stats
-from studies import codes_of
+from studies import codes_of, variant_model
 
 from contra_cli.genetics import packed
+from contra_cli.genetics.products import Dosages
 from contra_cli.inference.methods import METHODS, Trial
-from contra_cli.inference.randomization import p_value
+from contra_cli.inference.randomization import p_values
 from contra_cli.models.genotype import relatives
 from contra_cli.models.genotype.conditional import GenotypeConditional
 from contra_cli.models.genotype.glm import Family
-from contra_cli.models.genotype.response import HeldOut, VariantModel
 from contra_cli.models.genotype.scan import Scan
 
 
@@ -19,7 +19,11 @@ def conditional_of(dosages, index, groups=None):
     n = len(dosages)
     groups = np.zeros(n, np.int8) if groups is None else groups
     return GenotypeConditional.fit(
-        codes_of(dosages), index.astype(np.float32), groups, np.ones(n, bool), np.nanmean(dosages)
+        packed.pack(codes_of(dosages)),
+        index.astype(np.float32),
+        groups,
+        np.ones(n, bool),
+        np.nanmean(dosages),
     )
 
 
@@ -36,7 +40,7 @@ def test_conditional_recovers_genotype_probabilities_by_sex_and_keeps_missing_ca
     drawn = conditional.draw(everyone, rng)
     assert drawn[:100] == pytest.approx(np.nanmean(dosages))
     assert np.mean(drawn[100:] * index[100:]) == pytest.approx(np.nanmean(dosages * index), abs=0.02)
-    assert conditional.variance_ratio() == pytest.approx(1, abs=0.02)
+    assert conditional.variance_ratio == pytest.approx(1, abs=0.02)
 
 
 def test_scan_stays_calibrated_with_few_cases():
@@ -46,7 +50,7 @@ def test_scan_stays_calibrated_with_few_cases():
         np.where(rng.random((m, n), np.float32) < 0.03, np.uint8(packed.ONE), np.uint8(packed.ZERO))
     )
     result = Scan(Family(True), np.stack([np.ones(n), rng.normal(size=n)]), y, everyone)(
-        rows, packed.count_codes(rows, everyone)
+        rows, Dosages.of(rows), packed.count_codes(rows, everyone)
     )
     assert (
         2 * special.ndtr(-np.abs(result["z"])) < 1e-3
@@ -62,18 +66,15 @@ def test_identical_twins_give_uniform_p_values_only_when_allowed_for(together):
     train, test = np.flatnonzero(~held), np.flatnonzero(held)
     y -= np.where(held, y[test].mean(), y[train].mean())
     sides = [(y * mask / np.linalg.norm(y * mask))[None] for mask in (~held, held)]
-    relatedness = relatives.Relatedness(*relatives.moments_from_pairs(*sides, pairs, np.full(600, 0.5))[0])
+    relatedness = relatives.Relatedness(*relatives.moments_from_pairs(*sides, pairs, np.full(600, 0.5)).T)
     plain, allowed = [], []
     for _ in range(1500):
         x = np.repeat(rng.binomial(2, 0.3, 600), 2).astype(float)
         effects = 0.05 * np.sign(x[train] @ y[train]) * packed.centred_levels(np.array(x.mean()))
-        split = HeldOut(Family(False), y, train, test, 1.0, 1e9)
-        model = VariantModel(
-            split, np.zeros(len(train), np.float32), np.zeros(len(test), np.float32), x.mean(), 1, effects
-        )
-        trial = Trial(0, model, conditional_of(x, np.zeros(1200)), y, train, test, rng)
-        plain.append(p_value(trial, METHODS["contra"]))
-        allowed.append(p_value(trial, METHODS["contra"], dependence=relatedness))
+        model = variant_model(False, y, held, np.zeros(1200), x.mean(), effects)
+        trial = Trial(0, model, conditional_of(x, np.zeros(1200)), y, model.splits, rng)
+        plain += p_values(trial, METHODS["contra"]).tolist()
+        allowed += p_values(trial, METHODS["contra"], dependence=relatedness).tolist()
     assert np.mean(np.array(plain) < 0.05) > 0.09
     assert np.mean(np.array(allowed) < 0.05) < 0.065
     assert stats.kstest(allowed, "uniform").pvalue > 0.001

@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
 from sklearn.linear_model import Lasso, LogisticRegression
-from studies import centred, codes_of, random_dosages
+from studies import centred, codes_of, random_dosages, variant_model
 
 from contra_cli.genetics import packed
 from contra_cli.genetics.lanes import from_lanes, to_lanes
 from contra_cli.models.genotype.glm import Family, fit_glm
 from contra_cli.models.genotype.lasso import Regression, fit_lasso
-from contra_cli.models.genotype.response import HeldOut, VariantModel
 
 N, TRAIN = 2000, np.arange(2000) < 1500
 
@@ -52,17 +51,15 @@ def test_equals_scikit_learn(binary):
 def test_warm_started_null_fit_agrees_with_a_full_refit(binary, kept_share):
     rng, dosages, y = problem(binary)
     (beta, eta), mean = fit(dosages, y, binary, 25.0), np.nanmean(dosages[2])
-    rest, train, test = eta - beta[2] * centred(dosages)[2], np.flatnonzero(TRAIN), np.flatnonzero(~TRAIN)
-    model = VariantModel(
-        HeldOut(Family(binary), y, train, test, 1.0, 25.0), rest[train], rest[test], mean, 1.0, np.ones(4)
-    )
+    rest = eta - beta[2] * centred(dosages)[2]
+    model = variant_model(binary, y, ~TRAIN, rest, mean, np.ones(4), penalty=25.0)
     shuffled = np.flatnonzero(rng.random(N) >= kept_share)
     dosages[2, shuffled] = dosages[2, rng.permutation(shuffled)]
-    twin = model.refit(2, np.nan_to_num(dosages[2, train], nan=mean))
+    (twin,) = model.refit(2, np.nan_to_num(dosages[2], nan=mean)).effects
     full_beta, full_eta = fit(dosages, y, binary, 25.0)
     assert bool(full_beta[2]) == bool(kept_share)
-    assert twin.effects[packed.ONE] - twin.effects[packed.ZERO] == pytest.approx(full_beta[2], abs=0.01)
-    assert np.abs(rest + twin.effects[codes_of(dosages[2])] - full_eta).mean() < 0.02
+    assert twin[packed.ONE] - twin[packed.ZERO] == pytest.approx(full_beta[2], abs=0.01)
+    assert np.abs(rest + twin[codes_of(dosages[2])] - full_eta).mean() < 0.02
 
 
 def test_separated_classes_give_a_finite_fit():

@@ -42,7 +42,7 @@ def test_plain_loop_gives_the_same_p_values(small, tmp_path, resamples):
     centres, spreads = passed.means[tested], covariates.deviations(study)[tested]
     x = (counted[tested].T - centres) / spreads
     nearby = Neighbourhoods(study, tested, tested[:0], tested[:0])
-    training = nearby.on_training_samples(~test), ~test
+    training = nearby.on_samples(~test)
 
     def trained(features):
         penalty = float(fit["penalty"])
@@ -62,7 +62,7 @@ def test_plain_loop_gives_the_same_p_values(small, tmp_path, resamples):
 
         # The twin trains on the fast path's draw, as another draw would give another valid p-value.
         stream, shuffled = random_stream(1, "test", 0, variant), x.copy()
-        shuffled[~test, j] = (conditional.draw(np.flatnonzero(~test), stream) - centres[j]) / spreads[j]
+        shuffled[:, j] = (conditional.draw(np.arange(len(y)), stream) - centres[j]) / spreads[j]
         twin = trained(shuffled)
 
         def statistic(features, twin=twin):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from contra_cli.arrays import Array, random_stream
-from contra_cli.genetics.packed import DOSAGE, MISSING, ONE, TWO, ZERO
+from contra_cli.genetics.packed import DOSAGE, MISSING, ONE, TWO, ZERO, unpack_row
 from contra_cli.inference.protocols import BOOTSTRAP_QUANTILES, Law
 from contra_cli.jit import kernel
 
@@ -22,23 +22,21 @@ _RIDGE = 0.01
 class GenotypeConditional:
     codes: Array
     bins: Array  # Missing calls have the last bin, where they stay missing.
-    counts: Array  # (groups, bins, 4), of the samples that it was fitted on
+    counts: Array  # (groups × bins, 4), of the samples that it was fitted on
     table: Array  # (4, groups × bins + 1)
     values: Array  # the dosage of each code, with the mean for a missing call
+    variance_ratio: float  # about the predicted dosage, seen over predicted: 1 for a good fit
     _bounds: list[Array] = field(default_factory=list)
 
     @classmethod
     def fit(
-        cls, codes: Array, index: Array, groups: Array, fitted_on: Array, mean: float
+        cls, calls: Array, index: Array, groups: Array, fitted_on: Array, mean: float
     ) -> "GenotypeConditional":
         """`groups` numbers the samples that need their own table, such as the sexes on X."""
-        counts = np.zeros((int(groups.max()) + 1, _BINS, 4))
-        low = float(index.min())
-        scale = (_BINS - 0.5) / max(float(index.max()) - low, 1e-3)
-        bins = _assign_bins(codes, index, low, scale, groups, fitted_on, counts)
-        return cls(
-            codes, bins, counts, _probability_table(counts), np.where(np.arange(4) == MISSING, mean, DOSAGE)
-        )
+        values = DOSAGE.copy()
+        values[MISSING] = mean
+        codes, bins, counts, table, variance_ratio = _fit(calls, index, groups, fitted_on)
+        return cls(codes, bins, counts, table, values, variance_ratio)
 
     def law(self, samples: Array) -> Law:
         return Law(self.values[:, None], *_look_up(self.table, self.bins, self.codes, samples))
@@ -49,17 +47,11 @@ class GenotypeConditional:
     def bootstrap_bounds(self, samples: Array, rng: np.random.Generator) -> Array:
         if not self._bounds:  # One bootstrap, on a stream of its own, serves every split and trait.
             resampled = random_stream(0, "bootstrap").poisson(self.counts, (_BOOTSTRAPS, *self.counts.shape))
-            tables = np.stack([_probability_table(counts) for counts in resampled.astype(float)])
+            tables = np.stack([_probability_table(counts) for counts in resampled.astype(np.int32)])
             self._bounds.append(
                 np.quantile((tables + 1e-12) / (self.table + 1e-12), BOOTSTRAP_QUANTILES, axis=0)
             )
         return self._bounds[0].take(self.bins.take(samples), axis=2)
-
-    def variance_ratio(self) -> float:
-        """The variance about the predicted dosage, seen over predicted. It is 1 for a good fit."""
-        counts = self.counts.reshape(-1, 4).T
-        squares = (DOSAGE[:, None] - DOSAGE @ self.table[:, :-1]) ** 2
-        return float((counts * squares).sum() / (counts.sum(axis=0) * self.table[:, :-1] * squares).sum())
 
 
 @kernel
@@ -74,42 +66,100 @@ def _look_up(table: Array, bins: Array, codes: Array, samples: Array) -> tuple[A
 
 @kernel
 def _draw(table: Array, bins: Array, values: Array, samples: Array, uniforms: Array) -> Array:
+    below = np.empty((table.shape[1], 3), np.float32)
+    for at in range(len(below)):
+        below[at, 0], below[at, 1] = table[0, at], table[0, at] + table[1, at]
+        below[at, 2] = table[0, at] + table[1, at] + table[2, at]
     drawn = np.empty(len(samples), np.float32)
     for i in range(len(samples)):
         at, left = bins[samples[i]], uniforms[i]
-        first, second = table[0, at], table[0, at] + table[1, at]
-        drawn[i] = values[
-            np.uint8(left >= first) + np.uint8(left >= second) + np.uint8(left >= second + table[2, at])
-        ]
+        passed = np.uint8(left >= below[at, 0]) + np.uint8(left >= below[at, 1])
+        drawn[i] = values[passed + np.uint8(left >= below[at, 2])]
     return drawn
 
 
 @kernel
-def _assign_bins(
-    codes: Array, index: Array, low: float, scale: float, groups: Array, fitted_on: Array, counts: Array
-) -> Array:
-    bins = np.empty(len(codes), np.uint16)
-    for i in range(len(codes)):
-        step = int((index[i] - low) * scale)
-        bins[i] = len(counts) * _BINS if codes[i] == MISSING else groups[i] * _BINS + step
-        counts[groups[i], step, codes[i]] += fitted_on[i] and codes[i] != MISSING
-    return bins
+def _fit(
+    calls: Array, index: Array, groups: Array, fitted_on: Array
+) -> tuple[Array, Array, Array, Array, float]:
+    codes, bins, n_groups = unpack_row(calls)[: len(index)], np.empty(len(index), np.uint16), 1
+    for group in groups:
+        n_groups = max(n_groups, group + 1)
+    low, high = _extremes(index)
+    scale, cells = (
+        np.float32((_BINS - 0.5) / max(high - low, 1e-3)),
+        np.zeros((n_groups * _BINS + 1, 4), np.int32),
+    )
+    for i in range(len(bins)):
+        step = groups[i] * _BINS + np.int32((index[i] - low) * scale)
+        bins[i] = n_groups * _BINS if codes[i] == MISSING else step
+    for i in range(len(bins)):
+        cells[bins[i], codes[i]] += fitted_on[i]
+    table = _probability_table(cells[:-1])
+    return codes, bins, cells[:-1], table, _variance_ratio(cells[:-1], table)
 
 
+@kernel
+def _extremes(values: Array) -> tuple[float, float]:
+    """Kept in many lanes, as a single running minimum of floats does not compile to vectors."""
+    lows, highs, low, high = np.empty(64, np.float32), np.empty(64, np.float32), values[0], values[0]
+    for i in range(64):
+        lows[i] = highs[i] = low
+    for start in range(0, len(values), 64):
+        for i, value in enumerate(values[start : start + 64]):
+            lows[i], highs[i] = min(lows[i], value), max(highs[i], value)
+    for i in range(64):
+        low, high = min(low, lows[i]), max(high, highs[i])
+    return low, high
+
+
+@kernel
+def _variance_ratio(counts: Array, table: Array) -> float:
+    seen = predicted = 0.0
+    for at in range(len(counts)):
+        mean, total = (
+            2 * table[TWO, at] + table[ONE, at],
+            counts[at, TWO] + counts[at, ONE] + counts[at, ZERO],
+        )
+        for code in range(4):
+            seen += counts[at, code] * (DOSAGE[code] - mean) ** 2
+            predicted += total * table[code, at] * (DOSAGE[code] - mean) ** 2
+    return seen / predicted
+
+
+@kernel
 def _probability_table(counts: Array) -> Array:
     """Two spline logistics in the index: at least one copy, and two given at least one."""
-    table = np.zeros((4, len(counts) * _BINS + 1))
+    table, tallies = np.zeros((4, len(counts) + 1)), np.empty((3, _BINS))
     table[MISSING, -1] = 1
-    for group, cells in enumerate(counts):
-        carriers = cells[:, ONE] + cells[:, TWO]
-        everyone = carriers + cells[:, ZERO]
-        inner = np.searchsorted(np.cumsum(everyone), _KNOT_QUANTILES * everyone.sum())
-        knots = np.array(sorted({0, *inner.tolist(), _BINS - 1}))
-        some = _spline_logistic(carriers, everyone, knots)
-        both = _spline_logistic(cells[:, TWO].copy(), carriers, knots)
-        span = slice(group * _BINS, (group + 1) * _BINS)
-        table[ZERO, span], table[ONE, span], table[TWO, span] = 1 - some, some * (1 - both), some * both
+    homozygotes, carriers, everyone = tallies[0], tallies[1], tallies[2]
+    for first in range(0, len(counts), _BINS):
+        for b in range(_BINS):
+            homozygotes[b] = counts[first + b, TWO]
+            carriers[b] = homozygotes[b] + counts[first + b, ONE]
+            everyone[b] = carriers[b] + counts[first + b, ZERO]
+        knots = _knots(everyone)
+        some, both = (
+            _spline_logistic(carriers, everyone, knots),
+            _spline_logistic(homozygotes, carriers, knots),
+        )
+        for b in range(_BINS):
+            table[ZERO, first + b] = 1 - some[b]
+            table[ONE, first + b], table[TWO, first + b] = some[b] * (1 - both[b]), some[b] * both[b]
     return table
+
+
+@kernel
+def _knots(sizes: Array) -> Array:
+    """The first and last bins, and those that hold a knot's quantile."""
+    knots, count, reached, below, total = np.empty(_BINS, np.int64), 0, 0, 0.0, sizes.sum()
+    for b in range(_BINS):
+        below, before = below + sizes[b], reached
+        while reached < len(_KNOT_QUANTILES) and below >= _KNOT_QUANTILES[reached] * total:
+            reached += 1
+        knots[count] = b
+        count += reached > before or b == 0 or b == _BINS - 1
+    return knots[:count]
 
 
 @kernel
@@ -117,10 +167,10 @@ def _spline_logistic(successes: Array, trials: Array, knots: Array) -> Array:
     """Each bin's probability, with log odds linear between knots. The Hessian is then tridiagonal."""
     size = len(knots)
     odds, fitted = np.zeros(size), np.empty(_BINS)
+    gradient, diagonal, beside = np.empty(size), np.empty(size), np.empty(size)
     for _ in range(40):
-        gradient, diagonal, beside = np.empty(size), np.full(size, _RIDGE), np.zeros(size)
         for k in range(size):
-            gradient[k] = -_RIDGE * odds[k]
+            gradient[k], diagonal[k], beside[k] = -_RIDGE * odds[k], _RIDGE, 0
         for k in range(size - 1):
             growth = np.exp((odds[k] - odds[k + 1]) / (knots[k + 1] - knots[k]))
             against = np.exp(-odds[k])

@@ -5,27 +5,58 @@ from dataclasses import dataclass
 import numpy as np
 
 from contra_cli.arrays import Array
+from contra_cli.inference.exponentials import exp, softplus
+from contra_cli.jit import inlined, kernel
 
-_LARGEST_MARGIN = 80  # past which single precision overflows
 _RIDGE = 1e-3  # Keeps a fit finite when a column is constant, or a level has only cases, in one split.
+
+
+@inlined
+def mean_at(binary: bool, eta: float) -> float:
+    return 1 / (1 + exp(-eta)) if binary else eta
+
+
+@inlined
+def variance_at(binary: bool, mean: float) -> float:
+    return max(mean * (1 - mean), 1e-6) if binary else 1.0
+
+
+@inlined
+def loss_at(binary: bool, eta: float, y: float) -> float:
+    """The negative log-likelihood, up to a constant and at unit variance."""
+    return softplus((1 - 2 * y) * eta) if binary else 0.5 * (y - eta) ** 2
+
+
+@kernel
+def _moments(binary: bool, eta: Array) -> tuple[Array, Array]:
+    means, variances = np.empty_like(eta), np.empty_like(eta)
+    for i in range(len(eta)):
+        mean = mean_at(binary, eta[i])
+        means[i], variances[i] = mean, variance_at(binary, mean)
+    return means, variances
+
+
+@kernel
+def _total_loss(binary: bool, eta: Array, y: Array, included: Array) -> float:
+    total = 0.0
+    for i in range(len(eta)):
+        total += included[i] * loss_at(binary, eta[i], y[i])
+    return total
 
 
 @dataclass(frozen=True)
 class Family:
     binary: bool
 
+    def moments(self, eta: Array) -> tuple[Array, Array]:
+        """The mean and variance of each sample's response."""
+        return _moments(self.binary, eta)
+
     def mean(self, eta: Array) -> Array:
-        return 0.5 + 0.5 * np.tanh(0.5 * eta) if self.binary else eta
+        return self.moments(eta.ravel())[0].reshape(eta.shape)
 
-    def variance(self, mean: Array) -> Array:
-        return np.maximum(mean * (1 - mean), 1e-6) if self.binary else np.ones_like(mean)
-
-    def loss(self, eta: Array, y: Array) -> Array:
-        """The negative log-likelihood, up to a constant and at unit variance."""
-        if not self.binary:
-            return 0.5 * (y - eta) ** 2
-        odds = np.exp(np.minimum((1 - 2 * y) * eta, _LARGEST_MARGIN))
-        return np.log(odds + 1, out=odds)
+    def loss(self, eta: Array, y: Array, included: Array) -> float:
+        return _total_loss(self.binary, eta, y, included)
 
 
 def fit_glm(
@@ -35,17 +66,17 @@ def fit_glm(
     beta = np.zeros(len(design)) if start is None else start
     ridge = _RIDGE * np.eye(len(design))
     eta = beta.astype(design.dtype) @ design
-    loss = family.loss(eta, y) @ included
+    loss = family.loss(eta, y, included)
     for _ in range(50):
-        mean = family.mean(eta)
-        information = (design * (included * family.variance(mean))) @ design.T + ridge
+        mean, variance = family.moments(eta)
+        information = (design * (included * variance)) @ design.T + ridge
         gradient = design @ (included * (y - mean)) - _RIDGE * beta
         step = np.linalg.solve(information, gradient)
         if step @ gradient < 1e-3 or not family.binary:
             return beta + step, information
         for _ in range(10):  # A full step overshoots where the classes nearly separate.
             eta = (beta + step).astype(design.dtype) @ design
-            if (new_loss := family.loss(eta, y) @ included) <= loss * (1 + 1e-5):
+            if (new_loss := family.loss(eta, y, included)) <= loss * (1 + 1e-5):
                 break
             step /= 2
         beta, loss = beta + step, new_loss

@@ -49,13 +49,13 @@ def fit_lasso(
     beta, curvatures = start.copy(), np.zeros(len(rows))
 
     def objective(beta: Array, eta: Array) -> float:
-        return float(family.loss(eta, problem.y) @ problem.included + penalties @ np.abs(beta))
+        return float(family.loss(eta, problem.y, problem.included) + penalties @ np.abs(beta))
 
     best = objective(beta, eta)
     inverse, everything = None, True
     for _ in range(200):
-        mean = family.mean(eta)
-        weights, residuals = problem.included * family.variance(mean), problem.included * (problem.y - mean)
+        mean, variance = family.moments(eta)
+        weights, residuals = problem.included * variance, problem.included * (problem.y - mean)
         if inverse is None:  # The covariates' curvature moves little, so it is renewed only after a bad step.
             information = (covariates * weights) @ covariates.T + 1e-3 * np.eye(len(covariates))
             inverse = np.linalg.inv(information).astype(np.float32)

@@ -1,13 +1,14 @@
 """Variants held in memory, and the regression of one on its neighbours and the covariates."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from contra_cli.arrays import Array
-from contra_cli.genetics.lanes import add_variants, from_lanes
-from contra_cli.genetics.ld import Sketch, bit_planes, residual_gram, sketch_r2
-from contra_cli.genetics.packed import centred_levels
+from contra_cli.genetics.lanes import add_variant
+from contra_cli.genetics.ld import Sketch, residual_gram, sketch_r2
+from contra_cli.genetics.packed import DOSAGE, MISSING, words
 from contra_cli.jit import kernel
 
 _MOST_NEIGHBOURS = 64
@@ -16,8 +17,7 @@ _REDUNDANT_R2 = 0.95
 _RIDGE = 1e-3
 
 
-@dataclass(frozen=True)
-class Prediction:
+class Prediction(NamedTuple):
     """A ridge regression of one variant on its neighbours, after the covariates."""
 
     neighbours: Array
@@ -26,70 +26,152 @@ class Prediction:
     r2: float
     variance: float  # the prediction's sum of squares
 
-    @classmethod
-    def fit(cls, neighbours: Array, gram: Array) -> "Prediction":
-        among, cross = gram[:-1, :-1], gram[-1, :-1]
-        weights = np.linalg.solve(among + np.diag(_RIDGE * among.diagonal() + 1), cross)
-        variance = max(float(weights @ among @ weights), 1e-12)
-        r2 = float(weights @ cross) ** 2 / (variance * max(gram[-1, -1], 1e-12))
-        return cls(neighbours, gram, weights, min(r2, 1.0), variance)
-
     def without(self, k: int) -> "Prediction":
-        return Prediction.fit(np.delete(self.neighbours, k), np.delete(np.delete(self.gram, k, 0), k, 1))
+        others = np.arange(len(self.gram) - 1)
+        others[k:] += 1
+        gram = self.gram.take(others, 0).take(others, 1)
+        return Prediction(self.neighbours[others[:-1]], gram, *_ridge(gram))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Region:
     """All indices are rows of `packed`."""
 
     packed: Array
-    fitted_on: Array  # the same rows, missing for any sample that fits must not see
+    fitted_on: Array  # a mask of the samples that fits may see
+    visible: Array  # the same rows, missing for the others
     n_fitted: int
     means: Array
     loadings: Array  # of the centred dosages on `basis`
     basis: Array  # the covariates as flattened lanes, orthonormal over the fitted samples
     sketch: Sketch
+    variants: Array  # each row's place in the genome, which says what is nearest
 
     def predict(self, variant: int, candidates: Array, most: int = _MOST_NEIGHBOURS) -> Prediction:
         """Ridge regression on the nearest candidates and on those most correlated with the variant.
 
         Any signal that could leak into the variant comes through one of the latter, however far.
         """
-        r2 = np.empty(len(candidates))
-        sketch_r2(self.sketch, variant, candidates, r2)
         noise = 12 / min(self.n_fitted, 64 * self.sketch.planes.shape[2])
-        correlated = np.flatnonzero(r2 > noise)
-        by_r2 = candidates[correlated[np.argsort(-r2[correlated], kind="stable")]]
-        by_distance = candidates[np.argsort(np.abs(candidates - variant), kind="stable")]
         most = min(most, max(2, self.n_fitted // _SAMPLES_PER_NEIGHBOUR))
-        neighbours = _distinct_neighbours(self.sketch, by_r2, by_distance, most)
-        rows = np.append(neighbours, variant)
-        gram = residual_gram(bit_planes(self.fitted_on[rows]), self.means[rows], self.loadings[rows])
-        return Prediction.fit(neighbours, gram)
+        tables = self.sketch, words(self.visible), self.means, self.loadings, self.variants
+        return Prediction(*_predict(*tables, variant, candidates, noise, most))
 
     def index(self, variant: int, prediction: Prediction, n_samples: int) -> Array:
         """Every sample's predicted dosage, less the mean."""
-        neighbours, weights = prediction.neighbours, prediction.weights
-        along_covariates = self.loadings[variant] - weights @ self.loadings[neighbours]
-        lanes = (along_covariates.astype(np.float32) @ self.basis).reshape(4, -1)
-        levels = centred_levels(self.means[neighbours]).astype(np.float32)
-        add_variants(self.packed, neighbours, levels, weights, lanes)
-        return from_lanes(lanes, n_samples)
+        tables = self.packed, self.means, self.loadings, self.basis
+        return _index(*tables, variant, prediction.neighbours, prediction.weights)[:n_samples]
 
 
 @kernel
-def _distinct_neighbours(sketch: Sketch, first: Array, second: Array, most: int) -> Array:
-    """Fill up to two thirds from one ranking and the rest from another, skipping near copies."""
-    chosen, r2 = np.empty(most, np.int64), np.empty(most)
-    count = 0
-    for ranking, quota in ((first, -(-2 * most // 3)), (second, most)):
+def _predict(
+    sketch: Sketch,
+    calls: Array,
+    means: Array,
+    loadings: Array,
+    places: Array,
+    variant: int,
+    candidates: Array,
+    noise: float,
+    most: int,
+) -> tuple[Array, Array, Array, float, float]:
+    """Fill up to two thirds of the places by correlation and the rest by distance, skipping near copies."""
+    chosen, r2, count = np.empty(most + 1, np.int64), np.empty(most), np.int64(0)
+    by_r2, by_distance = _by_r2(sketch, variant, candidates, noise), _by_distance(places, variant, candidates)
+    for ranking, quota in ((by_r2, -(-2 * most // 3)), (by_distance, most)):
         for candidate in ranking:
             if count == quota:
                 break
             sketch_r2(sketch, candidate, chosen[:count], r2)
             distinct = True
             for k in range(count):
-                distinct &= r2[k] < _REDUNDANT_R2 and chosen[k] != candidate
+                distinct &= (r2[k] < _REDUNDANT_R2) & (chosen[k] != candidate)
             chosen[count] = candidate
             count += distinct
-    return chosen[:count]
+    chosen[count] = variant
+    gram = residual_gram(calls, means, loadings, chosen[: count + 1])
+    weights, explained, variance = _ridge(gram)
+    return chosen[:count], gram, weights, explained, variance
+
+
+@kernel
+def _by_r2(sketch: Sketch, variant: int, candidates: Array, noise: float) -> Array:
+    """Those above the noise, strongest first. They are few, so ranks are counted."""
+    r2, correlated, count = np.empty(len(candidates)), np.empty(len(candidates), np.int64), 0
+    sketch_r2(sketch, variant, candidates, r2)
+    for k in range(len(candidates)):
+        r2[count], correlated[count] = r2[k], candidates[k]
+        count += r2[k] > noise
+    ranking = np.empty(count, np.int64)
+    for k in range(count):
+        rank = 0
+        for other in range(count):
+            rank += (r2[other] > r2[k]) | (r2[other] == r2[k]) & (other < k)
+        ranking[rank] = correlated[k]
+    return ranking
+
+
+@kernel
+def _by_distance(places: Array, variant: int, candidates: Array) -> Array:
+    """Candidates are in order, so the farthest is always at one end."""
+    ranking, low, high = np.empty(len(candidates), np.int64), 0, len(candidates) - 1
+    while low <= high:
+        from_high = abs(places[candidates[high]] - places[variant]) >= abs(
+            places[candidates[low]] - places[variant]
+        )
+        ranking[high - low] = candidates[high if from_high else low]
+        low, high = low + (not from_high), high - from_high
+    return ranking
+
+
+@kernel
+def _ridge(gram: Array) -> tuple[Array, float, float]:
+    """The weights, r² and sum of squares of the last variable's prediction, by LDL' decomposition."""
+    size = len(gram) - 1
+    lower, scaled, weights = np.empty(gram.shape), np.empty(gram.shape), np.empty(size)
+    for a in range(size + 1):
+        for b in range(a + 1):
+            total = gram[a, b] + (a == b) * (_RIDGE * gram[a, a] + 1)
+            for k in range(b):
+                total -= scaled[a, k] * lower[b, k]
+            scaled[a, b] = total
+            lower[a, b] = total / scaled[b, b]
+    shared = variance = 0.0
+    for a in range(size - 1, -1, -1):
+        weights[a] = weight = lower[size, a]
+        for b in range(a):
+            lower[size, b] -= weight * lower[a, b]
+    for a in range(size):
+        shared += weights[a] * gram[size, a]
+        for b in range(size):
+            variance += weights[a] * gram[a, b] * weights[b]
+    variance = max(variance, 1e-12)
+    return weights, min(shared**2 / (variance * max(gram[size, size], 1e-12)), 1.0), variance
+
+
+@kernel
+def _index(
+    packed: Array,
+    means: Array,
+    loadings: Array,
+    basis: Array,
+    variant: int,
+    neighbours: Array,
+    weights: Array,
+) -> Array:
+    flat, levels = np.zeros(basis.shape[1], np.float32), np.empty(4, np.float32)
+    for column in range(len(basis)):
+        along = np.float64(loadings[variant, column])
+        for k, neighbour in enumerate(neighbours):
+            along -= weights[k] * loadings[neighbour, column]
+        for i in range(len(flat)):
+            flat[i] += np.float32(along) * basis[column, i]
+    lanes, index = flat.reshape(4, -1), np.empty(len(flat), np.float32)
+    for k, neighbour in enumerate(neighbours):
+        for code in range(4):
+            levels[code] = (DOSAGE[code] - means[neighbour]) * (code != MISSING)
+        add_variant(packed[neighbour], levels, weights[k], lanes)
+    for b in range(lanes.shape[1]):
+        for lane in range(4):
+            index[4 * b + lane] = lanes[lane, b]
+    return index

@@ -1,92 +1,135 @@
-"""A fitted sparse model as the randomization test sees it, for one variant."""
+"""Fitted sparse models as the randomization test sees them, for one variant in some splits."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from contra_cli.arrays import Array
-from contra_cli.genetics.packed import centred_levels
+from contra_cli.genetics.lanes import level_of
+from contra_cli.genetics.packed import centred_levels, unpack_row
+from contra_cli.inference.protocols import Splits
 from contra_cli.jit import kernel
-from contra_cli.models.genotype.glm import Family
+from contra_cli.models.genotype.glm import Family, loss_at, mean_at, variance_at
 from contra_cli.models.genotype.lasso import soft_threshold
 
 
 @kernel
-def without_effect(eta: Array, effects: Array, codes: Array, samples: Array) -> Array:
-    """The samples' predictor less one variant's part."""
-    rest = np.empty(len(samples), np.float32)
-    for i in range(len(samples)):
-        rest[i] = eta[i] - effects[codes[samples[i]]]
-    return rest
+def some_splits(eta: Array, trains_on: Array, test: Array, edges: Array, numbers: Array) -> tuple[Array, ...]:
+    """Copies of the first four, for these splits only."""
+    shape, own_edges = (len(numbers), eta.shape[1]), np.zeros(len(numbers) + 1, np.int64)
+    for k, split in enumerate(numbers):
+        own_edges[k + 1] = own_edges[k] + edges[split + 1] - edges[split]
+    own_eta, own_train = np.empty(shape, np.float32), np.empty(shape, np.bool_)
+    own_test = np.empty(own_edges[-1], np.uint32)
+    for k, split in enumerate(numbers):
+        for i in range(shape[1]):
+            own_eta[k, i], own_train[k, i] = eta[split, i], trains_on[split, i]
+        target = own_test[own_edges[k] :]
+        for i, sample in enumerate(test[edges[split] : edges[split + 1]]):
+            target[i] = sample
+    return own_eta, own_train, own_test, own_edges
 
 
-@dataclass(frozen=True)
-class HeldOut:
-    """One split of one trait."""
+@kernel
+def take_out(
+    eta: Array, test: Array, edges: Array, places: Array, effects: Array, calls: Array, rows: Array, own: int
+) -> tuple[Array, Array]:
+    """Subtract features from `eta`. Returns what is left for the test samples, and row `own`'s effects.
 
-    family: Family
-    y: Array
-    train: Array  # sample indices
-    test: Array
-    residual_variance: float  # in training
-    penalty: float  # on a variant of unit variance
-
-    @cached_property
-    def y_train(self) -> Array:
-        return self.y[self.train].astype(np.float32)
-
-    @cached_property
-    def y_test(self) -> Array:
-        return self.y[self.test]
+    A feature has a place among the splits, or -1, an effect for each code, and a row of `calls`.
+    """
+    own_effects, of_test = np.zeros((len(eta), 4)), np.empty(len(test), np.float32)
+    for k, place in enumerate(places):
+        if place >= 0:
+            codes = unpack_row(calls[rows[k]])
+            levels = (effects[k, 0], effects[k, 1], effects[k, 2], effects[k, 3])
+            for i in range(eta.shape[1]):
+                eta[place, i] -= level_of(codes[i], 1, levels)
+            for code in range(4):
+                own_effects[place, code] += effects[k, code] * (rows[k] == own)
+    for place in range(len(eta)):
+        target = of_test[edges[place] :]
+        for i, sample in enumerate(test[edges[place] : edges[place + 1]]):
+            target[i] = eta[place, sample]
+    return of_test, own_effects
 
 
 @dataclass(frozen=True)
 class VariantModel:
     """The predictor is `rest`, which uses nothing of the variant's block, plus the effect of its code.
 
-    A genotype's law always lists the four codes in order, so `values` need not be looked at.
+    `splits.train` is every sample. A genotype's law always lists the four codes in order, so
+    `values` need not be looked at.
     """
 
-    split: HeldOut
-    rest_train: Array
+    family: Family
+    y: Array
+    splits: Splits
+    rest: Array  # (splits, samples)
     rest_test: Array
-    mean: float
-    deviation: float
-    effects: Array
-
-    def _predictor(self) -> Array:
-        return (
-            self.rest_test + self.effects[:, None]
-            if self.effects.any()
-            else self.rest_test[None].astype(float)
-        )
+    effects: Array  # (splits, 4)
+    mean: float  # of the variant
+    penalties: Array  # on its coefficient, in each split
+    residual_variances: Array  # in training
 
     def losses(self, feature: int, values: Array) -> Array:
-        split = self.split
-        losses = split.family.loss(self._predictor(), split.y_test)
-        losses = losses if split.family.binary else losses / split.residual_variance
-        return np.broadcast_to(losses, (len(values), len(split.test)))
+        scales = np.ones(len(self.effects)) if self.family.binary else 1 / self.residual_variances
+        test, edges = self.splits.test, self.splits.edges
+        return _losses(self.family.binary, self.rest_test, self.effects, self.y, test, edges, scales)
 
     def errors(self, feature: int, values: Array, rng: np.random.Generator) -> Array:
-        split = self.split
-        means = split.family.mean(self.rest_test + self.effects[:, None])
-        if split.family.binary:
-            return (rng.random(len(split.test)) < means) != split.y_test
-        noise = np.sqrt(split.residual_variance) * rng.standard_normal(len(split.test))
-        return (means + noise - split.y_test) ** 2
+        splits, y = self.splits, self.y[self.splits.test]
+        means = self.family.mean(self.rest_test + splits.spread(self.effects.T))
+        if self.family.binary:
+            return (rng.random(len(y)) < means) != y
+        noise = splits.spread(np.sqrt(self.residual_variances)) * rng.standard_normal(len(y))
+        return (means + noise - y) ** 2
 
     def residuals(self, feature: int) -> Array:
-        return self.split.y_test - self.split.family.mean(self.rest_test)
+        return self.y[self.splits.test] - self.family.mean(self.rest_test)
 
     def training_residuals(self) -> Array:
-        return self.split.y_train - self.split.family.mean(self.rest_train)
+        """(splits, samples), 0 outside training."""
+        return (self.y - self.family.mean(self.rest)) * self.splits.trains_on
 
     def refit(self, feature: int, column: Array) -> "VariantModel":
         """Refit the one coefficient, from the others as they stand: a redrawn column barely moves them."""
-        x = column - np.float32(self.mean)
-        penalty = self.split.penalty * self.deviation
-        slope = soft_threshold(float(x @ self.training_residuals()), penalty)
-        if slope:
-            slope /= float(x**2 @ self.split.family.variance(self.split.family.mean(self.rest_train)))
-        return replace(self, effects=slope * centred_levels(np.array(self.mean)) if slope else np.zeros(4))
+        trains_on = self.splits.trains_on
+        slopes = _slopes(self.family.binary, self.rest, self.y, trains_on, column, self.mean, self.penalties)
+        return replace(self, effects=slopes[:, None] * centred_levels(np.array(self.mean)))
+
+
+@kernel
+def _losses(
+    binary: bool, rest: Array, effects: Array, y: Array, test: Array, edges: Array, scales: Array
+) -> Array:
+    losses = np.empty((4, len(test)))
+    for split in range(len(effects)):
+        start, stop = edges[split], edges[split + 1]
+        own_rest, own_y, first = rest[start:stop], np.empty(stop - start), losses[0, start:stop]
+        for i, sample in enumerate(test[start:stop]):
+            own_y[i] = y[sample]
+        for code in range(4):
+            row, effect, scale = losses[code, start:stop], effects[split, code], scales[split]
+            if code and effect == effects[split, 0]:  # as in most twins, which ignore the variant
+                for i in range(len(row)):
+                    row[i] = first[i]
+            else:
+                for i in range(len(row)):
+                    row[i] = scale * loss_at(binary, own_rest[i] + effect, own_y[i])
+    return losses
+
+
+@kernel
+def _slopes(
+    binary: bool, rest: Array, y: Array, trains_on: Array, column: Array, centre: float, penalties: Array
+) -> Array:
+    slopes = np.empty(len(rest))
+    for split in range(len(rest)):
+        gradient = curvature = 0.0
+        for i in range(len(y)):
+            x, mean = (column[i] - centre) * trains_on[split, i], mean_at(binary, rest[split, i])
+            gradient += x * (y[i] - mean)
+            curvature += x * x * variance_at(binary, mean)
+        slopes[split] = soft_threshold(gradient, penalties[split]) / max(curvature, 1e-12)
+    return slopes

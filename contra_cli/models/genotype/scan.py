@@ -5,7 +5,7 @@ from scipy import special
 
 from contra_cli.arrays import Array, whitened
 from contra_cli.genetics.packed import centred_levels, mean_dosage, unpack, varies
-from contra_cli.genetics.products import Columns
+from contra_cli.genetics.products import Columns, Dosages
 from contra_cli.inference.tails import SMALLEST_P, lower_tail
 from contra_cli.models.genotype.glm import Family, fit_glm
 
@@ -23,8 +23,7 @@ class Scan:
         self._family, self._included = family, included
         self._design, self._y = design[:, included], y[included]
         self._coefficients = fit_glm(family, self._design, self._y, np.ones(len(self._y)))[0]
-        self._mean = family.mean(self._coefficients @ self._design)
-        self._weights = family.variance(self._mean)
+        self._mean, self._weights = family.moments(self._coefficients @ self._design)
         self._basis = whitened(self._design, (self._design * self._weights) @ self._design.T)
         residuals = self._y - self._mean
         self._residuals = residuals - self._weights * (self._basis @ residuals @ self._basis)
@@ -34,10 +33,10 @@ class Scan:
         ).T
         self._columns = Columns(columns, squared=1)
 
-    def __call__(self, packed: Array, counts: Array) -> dict[str, Array]:
+    def __call__(self, packed: Array, dosages: Dosages, counts: Array) -> dict[str, Array]:
         """`counts` are of the trait's samples. A variant that tells nothing new there gets NaN."""
         means = mean_dosage(counts)
-        weighted, plain = self._columns.sums(packed)
+        weighted, plain = self._columns.sums(dosages)
         centred = weighted[:, :-2] - means[:, None] * plain[:, :-2]
         loadings, score = centred[:, :-1], centred[:, -1]
         total = weighted[:, -1] - 2 * means * weighted[:, -2] + means**2 * plain[:, -2]

@@ -7,7 +7,8 @@ import numpy as np
 
 from contra_cli.arrays import Array, random_stream
 from contra_cli.inference.methods import METHODS, Method, Trial
-from contra_cli.inference.randomization import p_value
+from contra_cli.inference.protocols import Splits
+from contra_cli.inference.randomization import p_values
 from contra_cli.models.tabular.conditional import TableConditional
 from contra_cli.models.tabular.dataset import Features, Response
 from contra_cli.models.tabular.response import TableModel
@@ -43,15 +44,14 @@ def feature_p_values(
     conditional = fit_conditional(
         model.features, feature, model.train, learner_seed(seed, "conditional", feature)
     )
-    trial = Trial(
-        feature, model, conditional, model.response.values, model.train, model.test, random_stream(seed)
-    )
-    p_values = []
+    splits = Splits.one(model.train, model.test)
+    trial = Trial(feature, model, conditional, model.response.values, splits, random_stream(seed))
+    found = []
     for method in methods:
         trial.rng = random_stream(seed, method, feature)  # The same draws whichever methods run beside it.
         settled = _with_terms_of(trial, METHODS[method])
-        p_values += [p_value(trial, settled, draws) for draws in resamples]
-    return p_values
+        found += [p_values(trial, settled, draws).item() for draws in resamples]
+    return found
 
 
 def _with_terms_of(trial: Trial, method: Method) -> Method:
