@@ -69,6 +69,19 @@ def pruned(request: Request) -> Path:
     return plant(request, thin)
 
 
+def scaffolds(request: Request) -> Path:
+    """Cut into scaffolds of two variants, in random order, so that most LD runs between them."""
+    mosaic()(request)
+    bim, truth = Path(f"{request.prefix}.bim"), Path(f"{request.prefix}.truth.tsv")
+    variants = pd.read_csv(bim, sep="\t", names=["CHROM", "ID", "CM", "POS", "ALT", "REF"], index_col="ID")
+    numbers = np.random.default_rng(request.seed).permutation(len(variants))
+    variants["CHROM"] = [f"scaffold_{numbers[k // 2]}" for k in range(len(variants))]
+    plink_files.write_bim(bim, variants.reset_index())
+    causal = pd.read_csv(truth, sep="\t")
+    causal.assign(CHROM=causal["ID"].map(variants["CHROM"])).to_csv(truth, sep="\t", index=False)
+    return request.prefix
+
+
 def admixed(request: Request) -> Path:
     """A coalescent of two populations 2,000 generations apart, and a third that they formed 10 ago."""
     import msprime
@@ -123,6 +136,7 @@ FDR_COHORTS: dict[str, Builder] = {
     "pruned": pruned,
     "mice": real("mouse_hs1940", causal=10, effect=(0.3, 0.6), major=0, cases=None),
     "1000-genomes": real("EUR_subset", causal=4, effect=(0.6, 1.0), major=0, cases=None),
+    "scaffolds": scaffolds,
 }
 
 # Each has causal traits only, at most this many.

@@ -16,6 +16,7 @@ from contra_cli.jit import inlined, kernel
 
 SKETCH_SAMPLES = 2048
 _SKETCH_COLUMNS = 16
+_TILE = 512  # sketches that stay in the cache
 
 
 def bit_planes(packed: Array) -> Array:
@@ -126,3 +127,22 @@ def sketch_r2(sketch: Sketch, a: int, others: Array, out: Array) -> None:
         for k in range(loadings.shape[1]):
             shared += loadings[a, k] * loadings[b, k]
         out[i] = ((product - shared) * scales[a] * scales[b]) ** 2
+
+
+@kernel
+def strongest_proxies(
+    sketch: Sketch, groups: Array, variants: Array, pool: Array, least: float, most: int
+) -> Array:
+    """(variants, most): the pool's best r² above `least` outside each variant's group, padded with -1."""
+    proxies, strengths = np.full((len(variants), most), -1), np.full((len(variants), most), least)
+    r2 = np.empty(_TILE)
+    for start in range(0, len(pool), _TILE):
+        tile = pool[start : start + _TILE]
+        for row, variant in enumerate(variants):
+            sketch_r2(sketch, variant, tile, r2)
+            for k, other in enumerate(tile):
+                if r2[k] > least and groups[other] != groups[variant]:
+                    weakest = strengths[row].argmin()
+                    if r2[k] > strengths[row, weakest]:
+                        proxies[row, weakest], strengths[row, weakest] = other, r2[k]
+    return proxies

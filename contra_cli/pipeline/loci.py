@@ -16,8 +16,6 @@ from contra_cli.pipeline.stage import Study, concatenate, derived, stage
 
 log = logging.getLogger(__name__)
 
-_SHORT_SCAFFOLD, _MANY_SCAFFOLDS = 20, 100
-
 
 @derived
 def sketcher(study: Study) -> Sketcher:
@@ -75,10 +73,6 @@ def loci(study: Study) -> Loci:
     else:
         stored = study.gather(blocks)
         starts, stops, n_tests = stored["starts"], stored["stops"], int(stored["tags"].sum())
-    if (
-        np.unique(qc.passed(study).table["CODE"], return_counts=True)[1] < _SHORT_SCAFFOLD
-    ).sum() > _MANY_SCAFFOLDS:
-        log.warning("Many scaffolds are short. LD between scaffolds is not allowed for, and raises the FDR.")
     screen = Screen(max(n_tests, 1), study.settings.train_fraction)
     log.info("%s loci hold about %s distinct tests.", f"{len(starts):,}", f"{n_tests:,}")
     return Loci(starts, stops, n_variants, screen)

@@ -1,6 +1,7 @@
 """Which variants flank a block, and the conditionals fitted on them."""
 
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from contra_cli.genetics.lanes import to_lanes
 from contra_cli.genetics.products import Columns, Dosages
 from contra_cli.models.genotype.conditional import GenotypeConditional
 from contra_cli.models.genotype.region import Prediction, Region
-from contra_cli.pipeline import covariates, loci, qc
+from contra_cli.pipeline import covariates, loci, qc, scaffolds
 from contra_cli.pipeline.stage import Study, derived
 
 _LEAST_REACH, _MOST_REACH = 200, 2000  # variants on each side
@@ -44,22 +45,30 @@ def _around(study: Study, start: int, stop: int, members_only: bool) -> Array:
     return np.concatenate([pool[low:left], pool[right:high]])
 
 
+def _candidates(study: Study, variants: Array, members_only: bool) -> dict[int, Array]:
+    """What may predict each variant: other blocks' members, or else any other variant."""
+    hypotheses, around = loci.loci(study), cache(partial(_around, study, members_only=members_only))
+    blocks = hypotheses.block_of[variants]
+    spans = (
+        (hypotheses.starts[blocks], hypotheses.stops[blocks]) if members_only else (variants, variants + 1)
+    )
+    nearby = dict(zip(variants.tolist(), map(around, *spans), strict=True))
+    distant = scaffolds.proxies(study, variants, _pool(study, members_only)[0])
+    return nearby | {variant: np.union1d(nearby[variant], proxies) for variant, proxies in distant.items()}
+
+
 class Neighbourhoods:
     """Reads once all that is needed to fit conditionals of `tested` and to check `checked`."""
 
     def __init__(self, study: Study, tested: Array, checked: Array, others: Array) -> None:
         self._study = study
-        passed, hypotheses, design = qc.passed(study), loci.loci(study), covariates.design(study)
-        self._flanks = {
-            block: _around(study, hypotheses.starts[block], hypotheses.stops[block], members_only=True)
-            for block in np.unique(hypotheses.block_of[tested]).tolist()
-        }
-        self._neighbours = {
-            variant: _around(study, variant, variant + 1, members_only=False) for variant in checked
-        }
-        self._variants = np.unique(
-            np.concatenate([tested, checked, others, *self._flanks.values(), *self._neighbours.values()])
-        )
+        passed, design = qc.passed(study), covariates.design(study)
+        self._flanks = _candidates(study, tested, members_only=True)
+        self._neighbours = _candidates(study, checked, members_only=False)
+        needed = np.zeros(len(passed), bool)
+        for variants in (tested, checked, others, *self._flanks.values(), *self._neighbours.values()):
+            needed[variants] = True
+        self._variants = np.flatnonzero(needed)
         self._n_samples = passed.genotypes.n_samples
         everyone, self._one_group = np.ones(self._n_samples, bool), np.zeros_like(passed.genotypes.sex)
         self.calls = calls = passed.genotypes.read(self._variants)
@@ -102,7 +111,7 @@ class Neighbourhoods:
         """The variant's conditional, and the share of its variance that flanks and covariates predict."""
         region = region or self._region
         passed, row = qc.passed(self._study), int(self.rows(variant))
-        prediction = region.predict(row, self.rows(self._flanks[loci.loci(self._study).block_of[variant]]))
+        prediction = region.predict(row, self.rows(self._flanks[variant]))
         index = region.index(row, prediction, self._n_samples)
         groups = passed.genotypes.sex if passed.genotypes.male_haploid[variant] else self._one_group
         conditional = GenotypeConditional.fit(

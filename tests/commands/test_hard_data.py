@@ -194,3 +194,18 @@ def test_replicated_inbred_lines_with_few_variants_hold_the_fdr(small, tmp_path)
         files.write(tmp_path / "study"), pheno=files.write_columns(tmp_path / "y", **nulls), splits=10
     )
     assert sum(result.loci["SELECTED"].any() for result in results.values()) <= 2
+
+
+@pytest.mark.parametrize(
+    "names", [("scaffold_a", "scaffold_b"), ("2", "scaffold_b"), ("scaffold_a", "2"), ("150", "4")]
+)
+def test_a_proxy_on_another_scaffold_is_conditioned_on(small, tmp_path, names):
+    files, rng = Files(small), np.random.default_rng(0)
+    cause, proxy = common_variant(files, 900), 2100
+    files.dosages[proxy] = np.where(
+        rng.random(1501) < 0.8, files.dosages[cause], rng.permutation(files.dosages[cause])
+    )
+    files.bim.loc[[cause, proxy], "CHROM"] = names
+    files.fam["Y"] = np.nan_to_num(files.dosages[[cause, proxy]], nan=1).sum(axis=0) + rng.normal(size=1501)
+    loci = run_gwas(files.write(tmp_path / "study"), splits=5)["PHENO1"].loci.set_index("ID")
+    assert (loci["FLANK_R2"][files.bim["ID"][[cause, proxy]]] > 0.5).all()
