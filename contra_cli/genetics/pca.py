@@ -44,20 +44,32 @@ def principal_components(
         scores = columns.centred_sums(dosages, means[rows]) * weights[rows, None]
         return combine_variants(dosages, means[rows], scores, n)
 
-    basis, images = np.empty((n, 0)), np.empty((n, 0))
-    block = random_stream(0, "pca").standard_normal((n, width))
+    blocks: list[Array] = []  # of the basis
+    projected = np.empty((0, 0))  # the matrix in that basis, above the diagonal
+
+    def split(block: Array) -> tuple[Array, Array]:
+        """Its coordinates in the basis, and what is left."""
+        along = [known.T @ block for known in blocks]
+        for known, coordinates in zip(blocks, along, strict=True):
+            block = block - known @ coordinates
+        return np.vstack([np.empty((0, block.shape[1])), *along]), block
+
+    rest = random_stream(0, "pca").standard_normal((n, width))
     for iteration in range(1, _MOST_ITERATIONS + 1):
-        for _ in range(2):  # Once leaves rounding error along the basis.
-            block = np.linalg.qr(block - basis @ (basis.T @ block))[0][:, : n - basis.shape[1]]
-        basis = np.hstack([basis, block])
-        block = np.asarray(sum(ordered_map(partial(apply, Columns(block)), genotypes.chunks())))
-        images = np.hstack([images, block])
-        values, rotation = np.linalg.eigh(basis.T @ images)
+        block = np.linalg.qr(rest)[0][:, : n - len(projected)]
+        blocks.append(np.linalg.qr(split(block)[1])[0])  # Once leaves rounding error along the basis.
+        along, rest = split(
+            np.asarray(sum(ordered_map(partial(apply, Columns(blocks[-1])), genotypes.chunks())))
+        )
+        projected = np.c_[np.pad(projected, ((0, block.shape[1]), (0, 0))), along]
+        values, rotation = np.linalg.eigh(projected, "U")
         edge, values, rotation = values[-width], values[::-1][:count], rotation[:, ::-1][:, :count]
-        vectors = basis @ rotation
-        errors = np.linalg.norm(images @ rotation - vectors * values, axis=0)
+        errors = np.linalg.norm(
+            rest @ rotation[-block.shape[1] :], axis=0
+        )  # Earlier images lie in the basis.
         settled = errors <= _LARGEST_ANGLE * (values - edge) + 1e-6 * values[0]
         in_noise = (values < _CLEAR_OF_NOISE * edge) & (iteration >= least_iterations)
-        if basis.shape[1] == n or (settled | in_noise).all():
+        if len(projected) == n or (settled | in_noise).all():
             break
+    vectors = np.hstack(blocks) @ rotation
     return values, vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(count)])

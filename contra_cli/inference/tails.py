@@ -148,13 +148,14 @@ def _tilted_moments(excess: Array, probabilities: Array, tilt: float) -> tuple[f
 def drawn_sums(tables: Array, probabilities: Array, draws: int, rng: np.random.Generator) -> Array:
     """(tables, draws): the sums of a stack of tables under the same redraws of every sample."""
     n = probabilities.shape[1]
-    below = np.cumsum(probabilities[:-1], axis=0).astype(np.float32)
-    steps = np.diff(tables, axis=1)
-    batch = max(1, 2**17 // n)
-    sums = [
-        _sum_steps(steps, below, rng.random((min(batch, draws - done), n), np.float32))
-        for done in range(0, draws, batch)
-    ]
+    # A uniform is 32 random bits, which are several times cheaper than a float.
+    below = (np.cumsum(probabilities[:-1], axis=0) * 2.0**32).clip(max=2**32 - 1).astype(np.uint32)
+    steps, batch = np.diff(tables, axis=1), 2 * max(1, 2**16 // n)
+    sums = []
+    for done in range(0, draws, batch):
+        size = min(batch, draws - done) * n
+        uniforms = rng.bit_generator.random_raw(-(-size // 2)).view(np.uint32)[:size]
+        sums.append(_sum_steps(steps, below, uniforms.reshape(-1, n)))
     return np.hstack(sums) + tables[:, 0].sum(axis=1)[:, None]
 
 
@@ -166,6 +167,6 @@ def _sum_steps(steps: Array, below: Array, uniforms: Array) -> Array:
             for k in range(len(below)):
                 total = 0.0
                 for i in range(below.shape[1]):
-                    total += steps[table, k, i] * (below[k, i] <= uniforms[draw, i])
+                    total += steps[table, k, i] if below[k, i] <= uniforms[draw, i] else 0.0
                 sums[table, draw] += total
     return sums
