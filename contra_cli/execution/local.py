@@ -2,11 +2,13 @@
 
 import logging
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
@@ -26,7 +28,13 @@ def thread_pool(study: Study) -> Iterator[None]:
     """Give the study its threads. BLAS gets one each, so that sums do not depend on their number."""
     threads = affordable_threads(study)
     pool = ThreadPoolExecutor(threads)
-    study.ordered_map = pool.map if threads > 1 else map
+    owner = threading.current_thread()
+
+    def ordered_map(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterable[Any]:
+        """A task on the pool keeps its work to itself, since waiting on the pool could deadlock."""
+        return (pool.map if threads > 1 and threading.current_thread() is owner else map)(function, items)
+
+    study.ordered_map = ordered_map
     try:
         with threadpool_limits(1):
             yield

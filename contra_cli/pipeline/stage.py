@@ -58,7 +58,7 @@ class Study:
     def __init__(self, settings: Settings, cohort: Cohort, store: Store) -> None:
         self.settings, self.cohort, self.store = settings, cohort, store
         self.planned_revisions: dict[str, int] = {}
-        self.ordered_map: OrderedMap = map  # A stage of one task may spread its work with this.
+        self.ordered_map: OrderedMap = map  # With this, a task that runs alone spreads its work.
         self.memo: dict[Any, tuple[threading.RLock, dict[Hashable, Any]]] = {}
 
     def load(self, stage: Stage, task: int = 0, part: int | None = None) -> Result:

@@ -15,6 +15,7 @@ from contra_cli.inference.methods import METHODS, Trial
 from contra_cli.inference.randomization import p_values
 from contra_cli.models.genotype.artefacts import LEAST_CHECKED_Z, log_odds_of_error
 from contra_cli.models.genotype.conditional import GenotypeConditional
+from contra_cli.models.genotype.region import Region
 from contra_cli.outputs.store import Result
 from contra_cli.pipeline import covariates, qc, scanning, sparse_models, traits
 from contra_cli.pipeline.fits import Fits
@@ -117,11 +118,15 @@ def tests(study: Study, task: int) -> Result:
         region = nearby.on_samples(trait.fits.splits.trains_on[0]) if study.settings.paper_recipe else None
         for variant in np.unique(variants).tolist():
             uses[variant, region].append((k, within(variants, variant, variant + 1)))
-    for (variant, region), users in sorted(uses.items(), key=lambda use: use[0][0]):
-        conditional, flank_r2 = nearby.conditional(variant, region)
-        for k, rows in users:
-            parts[k]["p"][rows] = _test(
-                study, nearby, loaded[k].fits, variant, wanted[k]["split"][rows], conditional
-            )
-            parts[k]["flank_r2"][rows], parts[k]["fit"][rows] = flank_r2, conditional.variance_ratio
+
+    def test_all(keys: list[tuple[int, Region | None]]) -> None:
+        for variant, region in keys:
+            conditional, flank_r2 = nearby.conditional(variant, region)
+            for k, rows in uses[variant, region]:
+                splits, part = wanted[k]["split"][rows], parts[k]
+                part["p"][rows] = _test(study, nearby, loaded[k].fits, variant, splits, conditional)
+                part["flank_r2"][rows], part["fit"][rows] = flank_r2, conditional.variance_ratio
+
+    in_order = sorted(uses, key=lambda key: key[0])
+    list(study.ordered_map(test_all, (in_order[at : at + 8] for at in range(0, len(in_order), 8))))
     return in_parts(parts)
