@@ -59,6 +59,10 @@ class Family:
         return _total_loss(self.binary, eta, y, included)
 
 
+def weighted_gram(rows: Array, weights: Array) -> Array:
+    return (rows * weights).dot(rows.T)  # `@` keeps Python's lock when its result is small.
+
+
 def fit_glm(
     family: Family, design: Array, y: Array, included: Array, start: Array | None = None
 ) -> tuple[Array, Array]:
@@ -69,8 +73,8 @@ def fit_glm(
     loss = family.loss(eta, y, included)
     for _ in range(50):
         mean, variance = family.moments(eta)
-        information = (design * (included * variance)) @ design.T + ridge
-        gradient = design @ (included * (y - mean)) - _RIDGE * beta
+        information = weighted_gram(design, included * variance) + ridge
+        gradient = design.dot(included * (y - mean)) - _RIDGE * beta
         step = np.linalg.solve(information, gradient)
         if step @ gradient < 1e-3 or not family.binary:
             return beta + step, information

@@ -7,7 +7,7 @@ import numpy as np
 from contra_cli.arrays import Array
 from contra_cli.genetics.lanes import add_variant, level_of
 from contra_cli.jit import kernel
-from contra_cli.models.genotype.glm import Family
+from contra_cli.models.genotype.glm import Family, weighted_gram
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,9 @@ def fit_lasso(
         mean, variance = family.moments(eta)
         weights, residuals = problem.included * variance, problem.included * (problem.y - mean)
         if inverse is None:  # The covariates' curvature moves little, so it is renewed only after a bad step.
-            information = (covariates * weights) @ covariates.T + 1e-3 * np.eye(len(covariates))
+            information = weighted_gram(covariates, weights) + 1e-3 * np.eye(len(covariates))
             inverse = np.linalg.inv(information).astype(np.float32)
-        change = inverse @ (covariates @ residuals) @ covariates
+        change = inverse @ covariates.dot(residuals) @ covariates
         proposal = beta.copy()
         lanes = (values.reshape(4, -1) for values in (weights, residuals, change))
         largest = _sweep(packed, rows, levels, penalties, everything, proposal, curvatures, *lanes)

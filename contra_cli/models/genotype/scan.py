@@ -7,7 +7,7 @@ from contra_cli.arrays import Array, whitened
 from contra_cli.genetics.packed import centred_levels, mean_dosage, unpack, varies
 from contra_cli.genetics.products import Columns, Dosages
 from contra_cli.inference.tails import SMALLEST_P, lower_tail
-from contra_cli.models.genotype.glm import Family, fit_glm
+from contra_cli.models.genotype.glm import Family, fit_glm, weighted_gram
 
 _TOLERATED_ERROR = 0.05  # relative, of a normal p-value or of a one-step effect
 
@@ -24,7 +24,7 @@ class Scan:
         self._design, self._y = design[:, included], y[included]
         self._coefficients = fit_glm(family, self._design, self._y, np.ones(len(self._y)))[0]
         self._mean, self._weights = family.moments(self._coefficients @ self._design)
-        self._basis = whitened(self._design, (self._design * self._weights) @ self._design.T)
+        self._basis = whitened(self._design, weighted_gram(self._design, self._weights))
         residuals = self._y - self._mean
         self._residuals = residuals - self._weights * (self._basis @ residuals @ self._basis)
         columns = np.zeros((len(y), len(self._basis) + 3), np.float32)
