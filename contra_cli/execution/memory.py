@@ -7,8 +7,9 @@ import logging
 
 from contra_cli.errors import InputError
 from contra_cli.execution.resources import usable_cores, usable_memory_mb
-from contra_cli.genetics.genotypes import chunk_rows, row_bytes
+from contra_cli.genetics.genotypes import chunk_rows
 from contra_cli.genetics.kinship import MOST_MARKERS
+from contra_cli.inputs.packing import padded_width
 from contra_cli.pipeline import scaffolds, traits
 from contra_cli.pipeline.stage import Study
 
@@ -23,17 +24,17 @@ def estimate_bytes(study: Study) -> tuple[int, int]:
     settings, cohort = study.settings, study.cohort
     n, variants = len(cohort.chosen), len(cohort.variants)
     columns = settings.pcs + len(cohort.covariates.names) + 2
-    chunk = min(chunk_rows(n), variants) * row_bytes(n)
+    chunk = min(chunk_rows(n), variants) * padded_width(n)
     shared = _LIBRARIES + 300 * variants + n * (600 + 8 * len(cohort.traits))
     components = 3 * 8 * n * 12 * (settings.pcs + 20) * bool(settings.pcs)  # The basis of some 12 iterations.
     if not cohort.traits:
-        return shared + components, 7 * chunk
+        return shared + components, 6 * chunk
     live_traits = min(len(cohort.traits), 2 * traits.group_size(study))
     planes = 0 if cohort.kinship else n * min(variants, MOST_MARKERS) // 3
     per_trait = n * (24 * settings.splits + 40 * columns) + 20 * variants
     shared += columns * (24 * n + 8 * variants) + max(components, planes, live_traits * per_trait)
     shared += 1200 * variants * scaffolds.has_scaffolds(cohort)  # every variant's sketch, as it is joined
-    return shared, 5 * chunk + 400 * variants + 16 * n * columns
+    return shared, 4 * chunk + 400 * variants + 16 * n * columns
 
 
 def affordable_threads(study: Study) -> int:

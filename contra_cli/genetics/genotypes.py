@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from contra_cli.arrays import Array
-from contra_cli.genetics.packed import SampleSubset, drop_heterozygotes, padded_size, swap_alleles, words
+from contra_cli.genetics.packed import SampleSubset, drop_heterozygotes, swap_alleles, words
 from contra_cli.inputs.fileset import Fileset
+from contra_cli.inputs.packing import padded_width
 
 MALE, FEMALE = 1, 2
 
@@ -62,10 +63,6 @@ class Genotypes:
         return [slice(at, min(at + self.chunk_rows, stop)) for at in range(start, stop, self.chunk_rows)]
 
 
-def row_bytes(n_samples: int) -> int:
-    return padded_size(n_samples) // 4
-
-
 def chunk_rows(n_samples: int) -> int:
     """Variants read at a time: enough to repay a product's lookup tables, in some 16 MB where that allows."""
-    return int(np.clip(2**24 // row_bytes(n_samples), 2048, 8192))
+    return int(np.clip(2**24 // padded_width(n_samples), 2048, 8192))

@@ -4,6 +4,7 @@ import numpy as np
 
 from contra_cli.arrays import Array
 from contra_cli.genetics.bits import lowest_bit, popcount
+from contra_cli.inputs.packing import pack_fields
 from contra_cli.jit import kernel
 
 TWO, MISSING, ONE, ZERO = range(4)  # The codes, by copies of the counted allele.
@@ -25,8 +26,7 @@ def pack(codes: Array, padding: int = MISSING) -> Array:
     """Pack the last axis."""
     full = np.full((*codes.shape[:-1], padded_size(codes.shape[-1])), padding, np.uint8)
     full[..., : codes.shape[-1]] = codes
-    quads = full.view("<u4")
-    return (quads | quads >> 6 | quads >> 12 | quads >> 18).astype(np.uint8)
+    return pack_fields(full.reshape(-1, full.shape[-1])).reshape(*codes.shape[:-1], full.shape[-1] // 4)
 
 
 def unpack(packed: Array, n_samples: int) -> Array:

@@ -5,15 +5,12 @@ from typing import Protocol
 import numpy as np
 
 from contra_cli.arrays import Array
+from contra_cli.jit import kernel
 
 MISSING = 0b01
 _ALL_MISSING = 0b01010101
 _SHIFTS = np.arange(0, 8, 2, dtype=np.uint8)
-_FIELDS = (np.arange(256, dtype=np.uint8)[:, None] >> _SHIFTS) & 3
-# By an ALT count's lowest two bits, which are 11 for the missing count -9.
-_CODE_OF_COUNT = np.array([0b11, 0b10, 0b00, MISSING], np.uint8)
-_BYTE_OF_COUNTS = (_CODE_OF_COUNT[_FIELDS] << _SHIFTS).sum(axis=1).astype(np.uint8)
-_CALLS_AT_ONCE = 1 << 22
+_CALLS_AT_ONCE = 1 << 20
 
 
 class GenotypeSource(Protocol):
@@ -43,21 +40,28 @@ def mark_padding_missing(rows: Array, sample_count: int) -> None:
     rows[:, file_width(sample_count) :] = _ALL_MISSING
 
 
-def _pack(fields: Array) -> Array:
-    padded = np.zeros((len(fields), 4 * file_width(fields.shape[1])), np.uint8)
-    np.bitwise_and(fields, 3, out=padded[:, : fields.shape[1]])
-    words = padded.view("<u4")
-    words *= np.uint32(0x01041040)  # Gathers a word's four fields in its top byte.
-    return padded[:, 3::4]
+@kernel
+def pack_fields(fields: Array) -> Array:
+    """The lowest two bits of each byte, four to a byte."""
+    rows = np.empty((len(fields), -(-fields.shape[1] // 4)), np.uint8)
+    padded = np.zeros(4 * rows.shape[1], np.uint8)
+    quads = padded.view(np.uint32)
+    for j in range(len(rows)):
+        for i in range(fields.shape[1]):
+            padded[i] = fields[j, i] & 3
+        for b in range(len(quads)):
+            rows[j, b] = quads[b] | quads[b] >> 6 | quads[b] >> 12 | quads[b] >> 18
+    return rows
 
 
 def pack_alt_counts(counts: Array) -> Array:
-    """From int8 (variants, samples) counts of ALT, with -9 for missing."""
-    return _BYTE_OF_COUNTS[_pack(counts.view(np.uint8))]
+    """From int8 (variants, samples) counts of ALT, with -9 for missing, whose lowest bits are 11."""
+    rows = pack_fields(np.ascontiguousarray(counts).view(np.uint8))
+    return ~(rows ^ rows >> 1 & _ALL_MISSING)
 
 
 def reorder_samples(rows: Array, order: Array) -> None:
     """In place, so that sample i becomes the one that was at order[i]."""
     byte, shift = order // 4, _SHIFTS[order % 4]
     for batch in batches(len(rows), len(order)):
-        rows[batch, : file_width(len(order))] = _pack(rows[batch].take(byte, axis=1) >> shift)
+        rows[batch, : file_width(len(order))] = pack_fields(rows[batch].take(byte, axis=1) >> shift)

@@ -18,25 +18,20 @@ from contra_cli.inputs.text import opened
 log = logging.getLogger(__name__)
 
 _DOSAGE_CHECKS = 64
+# A reader keeps state, so each thread has its own: for one file at a time, to keep few files open.
+_latest = threading.local()
 
 
 class PgenFile:
     def __init__(self, path: Path, sample_count: int, allele_counts: Array) -> None:
         self._path = path
-        self._sample_count = sample_count
-        self._lock = threading.Lock()  # A PgenReader keeps state between reads.
-        variant_count = len(allele_counts)
-        self._check_shape(variant_count)
-        offsets = np.append(0, np.cumsum(allele_counts)).astype(np.uintp)
-        with self._reading():
-            self._reader = pgenlib.PgenReader(
-                os.fsencode(path),
-                raw_sample_ct=sample_count,
-                variant_ct=variant_count,
-                allele_idx_offsets=offsets if (allele_counts > 2).any() else None,
-            )
-            self._reader.read(variant_count - 1, np.empty(sample_count, np.int8))  # Fails if cut short.
-            self._explain_dosages(np.flatnonzero(allele_counts == 2))
+        self._sample_count, self._variant_count = sample_count, len(allele_counts)
+        self._check_shape(self._variant_count)
+        multiallelic = (allele_counts > 2).any()
+        self._offsets = np.append(0, np.cumsum(allele_counts)).astype(np.uintp) if multiallelic else None
+        with self._reading() as reader:
+            reader.read(self._variant_count - 1, np.empty(sample_count, np.int8))  # Fails if cut short.
+            self._explain_dosages(reader, np.flatnonzero(allele_counts == 2))
 
     def _check_shape(self, variant_count: int) -> None:
         with opened(self._path) as file:
@@ -51,20 +46,27 @@ class PgenFile:
             )
 
     @contextmanager
-    def _reading(self) -> Iterator[None]:
+    def _reading(self) -> Iterator[pgenlib.PgenReader]:
         try:
-            with self._lock:
-                yield
+            if getattr(_latest, "file", None) is not self:
+                _latest.reader = pgenlib.PgenReader(
+                    os.fsencode(self._path),
+                    raw_sample_ct=self._sample_count,
+                    variant_ct=self._variant_count,
+                    allele_idx_offsets=self._offsets,
+                )
+                _latest.file = self
+            yield _latest.reader
         except RuntimeError as error:
             cause = " ".join(str(error).split())
             raise InputError(
                 f"{self._path} cannot be read ({cause}); check it with plink2 --validate."
             ) from None
 
-    def _explain_dosages(self, biallelic: Array) -> None:
+    def _explain_dosages(self, reader: pgenlib.PgenReader, biallelic: Array) -> None:
         dosages = np.empty(self._sample_count, np.float32)
         for index in biallelic[:: len(biallelic) // _DOSAGE_CHECKS + 1].tolist():
-            self._reader.read_dosages(index, dosages)
+            reader.read_dosages(index, dosages)
             if (dosages != np.round(dosages)).any():
                 log.info(
                     "%s has dosages. Only its hard calls are used: an uncertain dosage is missing, "
@@ -77,6 +79,6 @@ class PgenFile:
         for batch in batches(len(indices), self._sample_count):
             wanted = indices[batch].astype(np.uint32)
             counts = np.empty((len(wanted), self._sample_count), np.int8)
-            with self._reading():
-                self._reader.read_list(wanted, counts)
+            with self._reading() as reader:
+                reader.read_list(wanted, counts)
             rows[batch, : file_width(self._sample_count)] = pack_alt_counts(counts)
