@@ -20,7 +20,8 @@ validate: $(VENV)/.development
 	$(BIN)/python benchmarks/validate.py $(if $(REAL_DATA),--real-data "$(REAL_DATA)")
 	$(BIN)/python benchmarks/methods.py
 
-bench: $(VENV)/.development
+bench: $(VENV)/.installed
+	$(BIN)/pip install --quiet --editable '.[bench]'
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/shapes.py
 

@@ -10,8 +10,9 @@ import numpy as np
 
 from contra_cli.arrays import Array
 from contra_cli.genetics.bits import popcount
+from contra_cli.genetics.dosages import Dosages
 from contra_cli.genetics.packed import BIT, DOSAGE, HIGH_BITS, LOW_BITS, count_codes, padded_size, words
-from contra_cli.genetics.products import Columns, Dosages
+from contra_cli.genetics.products import Columns
 from contra_cli.jit import inlined, kernel
 
 SKETCH_SAMPLES = 2048

@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 
 from contra_cli.arrays import Array, OrderedMap, random_stream
+from contra_cli.genetics.dosages import Dosages
 from contra_cli.genetics.genotypes import Genotypes
-from contra_cli.genetics.products import Columns, Dosages, combine_variants
+from contra_cli.genetics.products import Columns, combine_variants
 
 # (chromosome, Mb, Mb), wide enough for both GRCh37 and GRCh38: LCT, the centromere of 5, the MHC,
 # the 8p23 inversion, the centromere of 11 and the 17q21 inversion. Each can take a PC for itself.

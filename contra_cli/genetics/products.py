@@ -4,78 +4,18 @@ Four samples' dosages make one of 81 numbers, so a table of their contributions 
 multiplications by one vector addition. That is several times faster than decoding for BLAS.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from contra_cli.arrays import Array
-from contra_cli.genetics.bits import VECTOR_BYTES, lowest_bit, popcount, set_vector
-from contra_cli.genetics.packed import BIT, LOW_BITS, missing_bits, padded_size, words
+from contra_cli.genetics.bits import VECTOR_BYTES, set_vector
+from contra_cli.genetics.dosages import Dosages
+from contra_cli.genetics.packed import padded_size
 from contra_cli.jit import inlined, kernel
 
 LARGEST_INTEGER = 127  # With this, the 128 samples between flushes cannot overflow 16 bits.
 _FLUSH_WORDS = 4
 _ENTRIES = 3**4  # A word's eight tables then fit the first-level cache,
 _TILE_ROWS = 3072  # and this many variants' running sums the second.
-_PAIRS, _NIBBLES = np.uint64(0x3333333333333333), np.uint64(0x0F0F0F0F0F0F0F0F)
-
-
-class Dosages(NamedTuple):
-    """Variants laid out for products. That costs about one product, and serves any number."""
-
-    digits: Array  # (words, variants): a byte is four dosages in base 3, with 0 for a missing call
-    missing: Array  # the samples without a call, variant after variant
-    edges: Array  # where each variant's begin
-
-    @classmethod
-    def of(cls, packed: Array) -> "Dosages":
-        rows = words(packed)
-        # An odd number of cache lines a row, or the transposition would keep hitting one cache set.
-        digits = np.empty((rows.shape[1], (len(rows) + 7) // 16 * 16 + 8), np.uint64)
-        edges = np.zeros(len(rows) + 1, np.int64)
-        _transpose_digits(rows, digits, edges)
-        missing = np.empty(edges[-1] + 1, np.int32)
-        _list_missing(rows, missing)
-        return cls(digits, missing, edges)
-
-    @property
-    def n_variants(self) -> int:
-        return len(self.edges) - 1
-
-
-@kernel
-def _transpose_digits(rows: Array, digits: Array, edges: Array) -> None:
-    recoded = np.empty((8, rows.shape[1]), np.uint64)
-    for first in range(0, len(rows), 8):
-        for j in range(min(8, len(rows) - first)):
-            row, own, n_missing = rows[first + j], recoded[j], 0
-            for w in range(len(row)):
-                carriers = ~row[w] & LOW_BITS
-                dosages = carriers + (carriers & ~(row[w] >> BIT))
-                pairs = (dosages & _PAIRS) + np.uint64(3) * (dosages >> np.uint64(2) & _PAIRS)
-                own[w] = (pairs & _NIBBLES) + np.uint64(9) * (pairs >> np.uint64(4) & _NIBBLES)
-                n_missing += popcount(missing_bits(row[w]))
-            edges[first + j + 1] = edges[first + j] + n_missing
-        for w in range(rows.shape[1]):
-            line = digits[w, first : first + 8]
-            for j in range(8):
-                line[j] = recoded[j, w]
-
-
-@kernel
-def _list_missing(rows: Array, missing: Array) -> None:
-    count = np.uint64(0)
-    for j in range(len(rows)):
-        row = rows[j]
-        for w in range(len(row) // 2):
-            bits = missing_bits(row[2 * w]) | missing_bits(row[2 * w + 1]) << BIT
-            while True:  # Writing first spares a mispredicted branch at each lone missing call.
-                place = lowest_bit(bits)
-                missing[count] = 64 * w + (place >> 1) + 32 * (place & 1)
-                count += np.uint64(bits != 0)
-                bits &= bits - BIT
-                if not bits:
-                    break
 
 
 def _vectors(count: int, dtype: np.dtype | type) -> Array:

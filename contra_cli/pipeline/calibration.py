@@ -6,13 +6,13 @@ from scipy import special
 
 from contra_cli.arrays import Array
 from contra_cli.genetics.ld import SKETCH_SAMPLES, join_sketches, sketch_r2
+from contra_cli.outputs.report.findings import GENOME_WIDE
 from contra_cli.pipeline import loci, qc, scanning
 from contra_cli.pipeline.selection import tested_loci
 from contra_cli.pipeline.stage import Study
-from contra_cli.pipeline.summary import GENOME_WIDE_P
 from contra_cli.simulation.scoring import score_selections
 
-SCAN_THRESHOLDS = np.r_[GENOME_WIDE_P, 10.0 ** np.arange(-12, -3.4, 0.1)]
+SCAN_THRESHOLDS = np.r_[GENOME_WIDE, 10.0 ** np.arange(-12, -3.4, 0.1)]
 _CLUMP_R2, _CLUMP_BASE_PAIRS = 0.01, 10**6
 
 
@@ -88,7 +88,7 @@ def summarise_scores(scores: pd.DataFrame) -> pd.DataFrame:
             settings += (
                 [(f"scan matched to FDR {level:g}", max(matched), scan[max(matched)])] if matched else []
             )
-        for method, threshold, table in [*settings, ("scan", GENOME_WIDE_P, scan[GENOME_WIDE_P])]:
+        for method, threshold, table in [*settings, ("scan", GENOME_WIDE, scan[GENOME_WIDE])]:
             rows.append(
                 {
                     "TRAITS": "null" if null else "causal",

@@ -8,9 +8,10 @@ import numpy as np
 
 from contra_cli.arrays import Array
 from contra_cli.genetics import packed
+from contra_cli.genetics.dosages import Dosages
 from contra_cli.genetics.genotypes import FEMALE, MALE
 from contra_cli.genetics.lanes import to_lanes
-from contra_cli.genetics.products import Columns, Dosages
+from contra_cli.genetics.products import Columns
 from contra_cli.outputs.store import Result
 from contra_cli.pipeline import qc, structure
 from contra_cli.pipeline.stage import Study, derived, stage

@@ -20,10 +20,8 @@ class Fits:
             np.stack([fit[name] for fit in fits])
             for name in ("eta", "test", "penalty", "resemblance", "relatedness")
         )
-        tests, everyone = (
-            np.nonzero(held_out)[1].astype(np.uint32),
-            np.arange(held_out.shape[1], dtype=np.uint32),
-        )
+        tests = np.nonzero(held_out)[1].astype(np.uint32)
+        everyone = np.arange(held_out.shape[1], dtype=np.uint32)
         trains_on = self.response.known & ~held_out
         self.splits = Splits(everyone, trains_on, tests, np.r_[0, held_out.sum(axis=1).cumsum()])
         self._variances = np.mean((self.response.scores - self._eta) ** 2, axis=1, where=trains_on)
@@ -51,19 +49,19 @@ class Fits:
         splits, hypotheses = Splits(every.train, trains_on, test, edges), loci.loci(study)
         block, places = hypotheses.block_of[variant], np.full(len(self._eta), -1)
         places[numbers] = range(len(numbers))
-        mates = within(table["variant"], hypotheses.starts[block], hypotheses.stops[block])
+        features = take(table, within(table["variant"], hypotheses.starts[block], hypotheses.stops[block]))
+        where, rows = places[features["split"]], nearby.rows(features["variant"])
         rest_test, effects = take_out(
-            *(rest, test, edges, places[table["split"][mates]], table["effects"][mates]),
-            *(nearby.calls, nearby.rows(table["variant"][mates]), nearby.rows(variant)),
+            rest, test, edges, where, features["effects"], rows, nearby.calls, nearby.rows(variant)
         )
         if self._resemblances[numbers].any():
             # Family effects use the variant's expected value, never the one that is redrawn.
             expected = conditional.law(splits.test).expect(splits.spread(effects.T))
             rest_test += self._family_effects(splits, numbers, rest_test + expected)
-        mean, deviation = qc.passed(study).means[variant], covariates.deviations(study)[variant]
+        mean, variances = qc.passed(study).means[variant], self._variances[numbers]
+        penalties = self._penalties[numbers] * covariates.deviations(study)[variant]
         return VariantModel(
-            *(response.family, response.scores, splits, rest, rest_test, effects, mean),
-            *(self._penalties[numbers] * deviation, self._variances[numbers]),
+            response.family, response.scores, splits, rest, rest_test, effects, mean, penalties, variances
         )
 
     def _family_effects(self, splits: Splits, numbers: Array, eta: Array) -> Array:

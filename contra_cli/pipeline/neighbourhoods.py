@@ -7,8 +7,9 @@ import numpy as np
 
 from contra_cli.arrays import Array, whitened
 from contra_cli.genetics import packed
+from contra_cli.genetics.dosages import Dosages
 from contra_cli.genetics.lanes import to_lanes
-from contra_cli.genetics.products import Columns, Dosages
+from contra_cli.genetics.products import Columns
 from contra_cli.models.genotype.conditional import GenotypeConditional
 from contra_cli.models.genotype.region import Prediction, Region
 from contra_cli.pipeline import covariates, loci, qc, scaffolds

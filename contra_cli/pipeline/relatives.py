@@ -8,6 +8,7 @@ import numpy as np
 from contra_cli.arrays import Array
 from contra_cli.genetics import kinship as king
 from contra_cli.genetics import packed
+from contra_cli.genetics.families import family_labels
 from contra_cli.outputs.store import Result
 from contra_cli.pipeline import qc, structure
 from contra_cli.pipeline.stage import Study, derived, stage
@@ -88,9 +89,9 @@ def families(study: Study) -> Families:
     else:
         found = study.gather(kinship)
         pairs, estimates = found["pairs"], found["kinship"]
-    sizes = np.bincount(king.family_labels(n, pairs, estimates, n))
+    sizes = np.bincount(family_labels(n, pairs, estimates, n))
     pedigreed = sizes[sizes >= _PEDIGREE_SIZE].sum() > _PEDIGREE_SHARE * n or _inbreeding(study) > _INBRED
-    labels = king.family_labels(n, pairs, estimates, max(2, int(_LARGEST_FAMILY_SHARE * n)))
+    labels = family_labels(n, pairs, estimates, max(2, int(_LARGEST_FAMILY_SHARE * n)))
     pedigreed = bool(pedigreed) and len(kinship_rows(study)) > 0
     note = " The cohort is a pedigree, so all markers measure its relatedness." if pedigreed else ""
     log.info(

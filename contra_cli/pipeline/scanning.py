@@ -3,9 +3,9 @@
 import numpy as np
 
 from contra_cli.genetics import packed
+from contra_cli.genetics.dosages import Dosages
 from contra_cli.genetics.genotypes import MALE
 from contra_cli.genetics.hardy_weinberg import controls_share_departure
-from contra_cli.genetics.products import Dosages
 from contra_cli.models.genotype.artefacts import differential_missingness
 from contra_cli.models.genotype.scan import Scan
 from contra_cli.outputs.store import Result

@@ -8,12 +8,12 @@ import pandas as pd
 
 from contra_cli import __version__
 from contra_cli.arrays import Array
+from contra_cli.outputs.report.findings import GENOME_WIDE
 from contra_cli.pipeline import covariates, loci, qc, relatives, structure, traits
 from contra_cli.pipeline.cohort import count_statuses
 from contra_cli.pipeline.selection import TraitResult
 from contra_cli.pipeline.stage import Study
 
-GENOME_WIDE_P = 5e-8
 _MOST_LISTED = 10
 _HIGHLY_PREDICTED = 0.7
 _FEWEST_IN_A_CELL = 5  # A smaller count could single a person out.
@@ -93,7 +93,7 @@ def describe_selection(trait: dict[str, Any], result: TraitResult, fdr: float) -
         len(selected),
     )
     snps = result.snps
-    hits = snps[(snps["P_MARGINAL"] < GENOME_WIDE_P) & ~(snps["LOCUS_Q"] <= fdr)].sort_values(
+    hits = snps[(snps["P_MARGINAL"] < GENOME_WIDE) & ~(snps["LOCUS_Q"] <= fdr)].sort_values(
         "P_MARGINAL", kind="stable"
     )
     hits = hits[hits["LOCUS"].isna() | ~hits["LOCUS"].duplicated()]

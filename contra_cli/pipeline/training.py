@@ -10,8 +10,9 @@ import numpy as np
 
 from contra_cli.arrays import Array, first_in_each, random_stream
 from contra_cli.genetics import packed
+from contra_cli.genetics.dosages import Dosages
 from contra_cli.genetics.lanes import from_lanes
-from contra_cli.genetics.products import LARGEST_INTEGER, Columns, Dosages
+from contra_cli.genetics.products import LARGEST_INTEGER, Columns
 from contra_cli.models.genotype.glm import fit_glm
 from contra_cli.models.genotype.lasso import Regression, fit_lasso
 from contra_cli.outputs.store import Result

@@ -5,7 +5,7 @@ from studies import codes_of
 
 from contra_cli.genetics import packed
 from contra_cli.genetics.blocks import find_blocks
-from contra_cli.genetics.kinship import family_labels
+from contra_cli.genetics.families import family_labels
 from contra_cli.genetics.ld import Sketcher
 from contra_cli.genetics.splits import held_out_samples
 

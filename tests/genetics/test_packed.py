@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 from studies import centred, codes_of, random_dosages
 
 from contra_cli.genetics import ld, packed
+from contra_cli.genetics.dosages import Dosages
 from contra_cli.genetics.hardy_weinberg import departs_from_equilibrium
 from contra_cli.genetics.lanes import add_variant, from_lanes, to_lanes
-from contra_cli.genetics.products import LARGEST_INTEGER, Columns, Dosages, combine_variants
+from contra_cli.genetics.products import LARGEST_INTEGER, Columns, combine_variants
 
 shapes = given(st.integers(0, 2**32), st.integers(1, 12), st.integers(20, 400))
 

@@ -6,7 +6,7 @@ from scipy import special, stats
 from studies import codes_of, variant_model
 
 from contra_cli.genetics import packed
-from contra_cli.genetics.products import Dosages
+from contra_cli.genetics.dosages import Dosages
 from contra_cli.inference.methods import METHODS, Trial
 from contra_cli.inference.randomization import p_values
 from contra_cli.models.genotype import relatives

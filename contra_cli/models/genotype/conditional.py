@@ -11,11 +11,9 @@ from contra_cli.arrays import Array, random_stream
 from contra_cli.genetics.packed import DOSAGE, MISSING, ONE, TWO, ZERO, unpack_row
 from contra_cli.inference.protocols import BOOTSTRAP_QUANTILES, Law
 from contra_cli.jit import kernel
+from contra_cli.models.genotype.splines import BINS, probability_table
 
-_BINS = 256
-_KNOT_QUANTILES = np.array([0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98])
 _BOOTSTRAPS = 100
-_RIDGE = 0.01
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ class GenotypeConditional:
     def bootstrap_bounds(self, samples: Array, rng: np.random.Generator) -> Array:
         if not self._bounds:  # One bootstrap, on a stream of its own, serves every split and trait.
             resampled = random_stream(0, "bootstrap").poisson(self.counts, (_BOOTSTRAPS, *self.counts.shape))
-            tables = np.stack([_probability_table(counts) for counts in resampled.astype(np.int32)])
+            tables = np.stack([probability_table(counts) for counts in resampled.astype(np.int32)])
             self._bounds.append(
                 np.quantile((tables + 1e-12) / (self.table + 1e-12), BOOTSTRAP_QUANTILES, axis=0)
             )
@@ -87,15 +85,15 @@ def _fit(
         n_groups = max(n_groups, group + 1)
     low, high = _extremes(index)
     scale, cells = (
-        np.float32((_BINS - 0.5) / max(high - low, 1e-3)),
-        np.zeros((n_groups * _BINS + 1, 4), np.int32),
+        np.float32((BINS - 0.5) / max(high - low, 1e-3)),
+        np.zeros((n_groups * BINS + 1, 4), np.int32),
     )
     for i in range(len(bins)):
-        step = groups[i] * _BINS + np.int32((index[i] - low) * scale)
-        bins[i] = n_groups * _BINS if codes[i] == MISSING else step
+        step = groups[i] * BINS + np.int32((index[i] - low) * scale)
+        bins[i] = n_groups * BINS if codes[i] == MISSING else step
     for i in range(len(bins)):
         cells[bins[i], codes[i]] += fitted_on[i]
-    table = _probability_table(cells[:-1])
+    table = probability_table(cells[:-1])
     return codes, bins, cells[:-1], table, _variance_ratio(cells[:-1], table)
 
 
@@ -125,75 +123,3 @@ def _variance_ratio(counts: Array, table: Array) -> float:
             seen += counts[at, code] * (DOSAGE[code] - mean) ** 2
             predicted += total * table[code, at] * (DOSAGE[code] - mean) ** 2
     return seen / predicted
-
-
-@kernel
-def _probability_table(counts: Array) -> Array:
-    """Two spline logistics in the index: at least one copy, and two given at least one."""
-    table, tallies = np.zeros((4, len(counts) + 1)), np.empty((3, _BINS))
-    table[MISSING, -1] = 1
-    homozygotes, carriers, everyone = tallies[0], tallies[1], tallies[2]
-    for first in range(0, len(counts), _BINS):
-        for b in range(_BINS):
-            homozygotes[b] = counts[first + b, TWO]
-            carriers[b] = homozygotes[b] + counts[first + b, ONE]
-            everyone[b] = carriers[b] + counts[first + b, ZERO]
-        knots = _knots(everyone)
-        some, both = (
-            _spline_logistic(carriers, everyone, knots),
-            _spline_logistic(homozygotes, carriers, knots),
-        )
-        for b in range(_BINS):
-            table[ZERO, first + b] = 1 - some[b]
-            table[ONE, first + b], table[TWO, first + b] = some[b] * (1 - both[b]), some[b] * both[b]
-    return table
-
-
-@kernel
-def _knots(sizes: Array) -> Array:
-    """The first and last bins, and those that hold a knot's quantile."""
-    knots, count, reached, below, total = np.empty(_BINS, np.int64), 0, 0, 0.0, sizes.sum()
-    for b in range(_BINS):
-        below, before = below + sizes[b], reached
-        while reached < len(_KNOT_QUANTILES) and below >= _KNOT_QUANTILES[reached] * total:
-            reached += 1
-        knots[count] = b
-        count += reached > before or b == 0 or b == _BINS - 1
-    return knots[:count]
-
-
-@kernel
-def _spline_logistic(successes: Array, trials: Array, knots: Array) -> Array:
-    """Each bin's probability, with log odds linear between knots. The Hessian is then tridiagonal."""
-    size = len(knots)
-    odds, fitted = np.zeros(size), np.empty(_BINS)
-    gradient, diagonal, beside = np.empty(size), np.empty(size), np.empty(size)
-    for _ in range(40):
-        for k in range(size):
-            gradient[k], diagonal[k], beside[k] = -_RIDGE * odds[k], _RIDGE, 0
-        for k in range(size - 1):
-            growth = np.exp((odds[k] - odds[k + 1]) / (knots[k + 1] - knots[k]))
-            against = np.exp(-odds[k])
-            for b in range(knots[k], knots[k + 1] + (k == size - 2)):
-                fitted[b] = p = 1 / (1 + against)
-                against *= growth
-                right = (b - knots[k]) / (knots[k + 1] - knots[k])
-                residual, weight = successes[b] - trials[b] * p, trials[b] * p * (1 - p)
-                gradient[k] += (1 - right) * residual
-                gradient[k + 1] += right * residual
-                diagonal[k] += (1 - right) ** 2 * weight
-                diagonal[k + 1] += right**2 * weight
-                beside[k] += right * (1 - right) * weight
-        gain = 0.0
-        for k in range(size):
-            if k:
-                diagonal[k] -= beside[k - 1] ** 2 / diagonal[k - 1]
-                gradient[k] -= beside[k - 1] * gradient[k - 1] / diagonal[k - 1]
-            gain += gradient[k] ** 2 / diagonal[k]
-        if gain < 1e-4:
-            break
-        step = 0.0
-        for k in range(size - 1, -1, -1):
-            step = (gradient[k] - beside[k] * step) / diagonal[k]
-            odds[k] += min(max(step, -3.0), 3.0)
-    return fitted

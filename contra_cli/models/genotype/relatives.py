@@ -11,9 +11,10 @@ from typing import cast
 import numpy as np
 
 from contra_cli.arrays import Array
+from contra_cli.genetics.dosages import Dosages
 from contra_cli.genetics.genotypes import Genotypes
 from contra_cli.genetics.packed import TWO, ZERO
-from contra_cli.genetics.products import Columns, Dosages
+from contra_cli.genetics.products import Columns
 from contra_cli.inference.methods import Trial
 from contra_cli.models.genotype.response import VariantModel
 

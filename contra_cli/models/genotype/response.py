@@ -32,7 +32,7 @@ def some_splits(eta: Array, trains_on: Array, test: Array, edges: Array, numbers
 
 @kernel
 def take_out(
-    eta: Array, test: Array, edges: Array, places: Array, effects: Array, calls: Array, rows: Array, own: int
+    eta: Array, test: Array, edges: Array, places: Array, effects: Array, rows: Array, calls: Array, own: int
 ) -> tuple[Array, Array]:
     """Subtract features from `eta`. Returns what is left for the test samples, and row `own`'s effects.
 

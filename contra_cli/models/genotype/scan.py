@@ -4,8 +4,9 @@ import numpy as np
 from scipy import special
 
 from contra_cli.arrays import Array, whitened
+from contra_cli.genetics.dosages import Dosages
 from contra_cli.genetics.packed import centred_levels, mean_dosage, unpack, varies
-from contra_cli.genetics.products import Columns, Dosages
+from contra_cli.genetics.products import Columns
 from contra_cli.inference.tails import SMALLEST_P, lower_tail
 from contra_cli.models.genotype.glm import Family, fit_glm, weighted_gram
 
