@@ -3,13 +3,16 @@
 import argparse
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from cohorts import FDR_COHORTS, POWER_COHORTS, Request
+from cohorts import FDR_COHORTS, POWER_COHORTS, Builder, Request
 
 from contra_cli.config import Settings
+from contra_cli.execution.resources import usable_cores
 from contra_cli.execution.run import open_study, run_directory
 from contra_cli.execution.simulate import score_traits
 from contra_cli.pipeline.calibration import summarise_scores
@@ -41,10 +44,8 @@ def describe_strongest(study: Study, truth: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["trait", "major_p", "leaks"])
 
 
-def analyse(genotypes: Path, traits: Path, scratch: Path, threads: int | None) -> pd.DataFrame:
-    settings = Settings(
-        bfile=str(genotypes), pheno=f"{traits}.pheno", out=str(scratch / "run"), threads=threads
-    )
+def analyse(genotypes: Path, traits: Path, scratch: Path) -> pd.DataFrame:
+    settings = Settings(bfile=str(genotypes), pheno=f"{traits}.pheno", out=str(scratch / "run"), threads=1)
     study, truth = open_study(settings), pd.read_csv(f"{traits}.truth.tsv", sep="\t", dtype={"CHROM": str})
     run_directory(settings).create()
     return score_traits(study, truth, LEVELS).merge(describe_strongest(study, truth), how="left")
@@ -93,6 +94,30 @@ def report(scores: pd.DataFrame) -> bool:
     return holds
 
 
+def plans(args: argparse.Namespace) -> dict[str, tuple[Builder, TraitDesign]]:
+    table = {name: (build, TraitDesign(args.traits, args.nulls)) for name, build in FDR_COHORTS.items()}
+    for name, (build, most) in POWER_COHORTS.items():
+        table[name] = build, TraitDesign(min(most, args.traits), args.nulls * (name == "standard"))
+    return table
+
+
+def scores_of(args: argparse.Namespace, name: str) -> pd.DataFrame | None:
+    saved, known = args.out / f"{Path(name).name}.tsv", plans(args)
+    if not saved.exists():
+        print("Running", name, file=sys.stderr)
+        with tempfile.TemporaryDirectory(dir=args.out) as scratch:
+            traits = genotypes = Path(name)
+            if name in known:
+                build, design = known[name]
+                traits, seed = Path(scratch) / "cohort", 100 * args.seed + list(known).index(name)
+                genotypes = build(Request(traits, design, seed, args.real_data))
+            if not genotypes:
+                print(f"Skipped {name}: it needs --real-data.", file=sys.stderr)
+                return None
+            analyse(genotypes, traits, Path(scratch)).to_csv(saved, sep="\t", index=False)
+    return pd.read_csv(saved, sep="\t").assign(cohort=Path(name).name)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cohorts", nargs="*", help="names to run, or prefixes of cohorts made elsewhere")
@@ -103,28 +128,12 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=REPORTING_SEED, help="use another when tuning")
     parser.add_argument("--traits", type=int, default=50)
     parser.add_argument("--nulls", type=int, default=200)
-    parser.add_argument("--threads", type=int)
+    parser.add_argument("--jobs", type=int, default=usable_cores(), help="cohorts to run at once")
     args = parser.parse_args()
-    plans = {name: (build, args.traits, args.nulls) for name, build in FDR_COHORTS.items()}
-    plans |= {name: (build, min(most, args.traits), 0) for name, (build, most) in POWER_COHORTS.items()}
-    plans["standard"] = (*plans["standard"][:2], args.nulls)
     args.out.mkdir(parents=True, exist_ok=True)
-    scores = []
-    for name in args.cohorts or plans:
-        saved = args.out / f"{Path(name).name}.tsv"
-        if not saved.exists():
-            print("Running", name, file=sys.stderr)
-            with tempfile.TemporaryDirectory(dir=args.out) as scratch:
-                traits = genotypes = Path(name)
-                if name in plans:
-                    build, n_traits, n_nulls = plans[name]
-                    traits, seed = Path(scratch) / "cohort", 100 * args.seed + list(plans).index(name)
-                    genotypes = build(Request(traits, TraitDesign(n_traits, n_nulls), seed, args.real_data))
-                if not genotypes:
-                    print("Skipped: it needs --real-data.", file=sys.stderr)
-                    continue
-                analyse(genotypes, traits, Path(scratch), args.threads).to_csv(saved, sep="\t", index=False)
-        scores.append(pd.read_csv(saved, sep="\t").assign(cohort=Path(name).name))
+    names = args.cohorts or list(plans(args))
+    with ProcessPoolExecutor(args.jobs) as pool:  # The largest cohorts are last, and should start first.
+        scores = list(pool.map(partial(scores_of, args), names[::-1]))[::-1]
     sys.exit(0 if report(pd.concat(scores, ignore_index=True)) else 1)
 
 
