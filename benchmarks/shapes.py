@@ -1,11 +1,12 @@
-"""Times `run` on inputs of many shapes, to find slow corners."""
+"""Times every command and the Python API on inputs of many shapes, to find slow corners."""
 
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import PROGRAM, heading, ours, row, timed
+from timing import PROGRAM, Timing, heading, ours, row, timed
 
 from contra_cli.config import METHOD_NAMES
 
@@ -38,17 +39,61 @@ def variations(folder: Path, base: Path) -> dict[str, list[object]]:
     (folder / "unsorted.bim").write_text("".join(variants[k] for k in order))
     np.r_[calls[:3], calls[3:].reshape(len(order), -1)[order].ravel()].tofile(folder / "unsorted.bed")
     (folder / "unsorted.fam").write_bytes(Path(f"{base}.fam").read_bytes())
+    renamed = (f"scaffold{k // 10}\t{line.split(maxsplit=1)[1]}" for k, line in enumerate(variants))
+    (folder / "scaffolds.bim").write_text("".join(renamed))
+    for suffix in ("bed", "fam"):
+        (folder / f"scaffolds.{suffix}").symlink_to(f"{base}.{suffix}")
     bfile = ["--bfile", base]
     return {
         "6,000 × 30,000": bfile,
-        "10 traits": [*bfile, "--pheno", f"{base}.pheno"],
+        **{
+            f"{count} traits": [*bfile, "--pheno", f"{base}.pheno", "--pheno-name", f"T1-T{count}"]
+            for count in (10, 100)
+        },
+        "Scaffolds of 10 variants": ["--bfile", folder / "scaffolds"],
         "Unsorted": ["--bfile", folder / "unsorted"],
         "`--pfile`": ["--pfile", base],
         "`--keep` half": [*bfile, "--keep", folder / "keep"],
         "50 covariates": [*bfile, "--covar", folder / "covar"],
         "`--resolution snp`": [*bfile, "--resolution", "snp"],
+        "`--resamples 1000`": [*bfile, "--resamples", 1000],
         **{f"`--method {name}`": [*bfile, "--method", name] for name in METHOD_NAMES[1:]},
     }
+
+
+def other_commands(folder: Path, cohort: Path) -> dict[str, Timing]:
+    bfile, out = ["--bfile", cohort], ["--out", folder / "ours"]
+    call = "import sys, contra_cli; contra_cli.run_gwas(sys.argv[1], threads=2)"
+    return {
+        "`plan`": timed(PROGRAM, "plan", *bfile, *out),
+        "`finish`": timed(PROGRAM, "finish", folder / "ours.work", "--threads", 2),
+        "`report`": timed(PROGRAM, "report", *out),
+        "`run_gwas()`": timed(sys.executable, "-c", call, cohort),
+        "`prune`": ours(folder, "prune", *bfile),
+        "`pca`": ours(folder, "pca", *bfile),
+        "`simulate --bfile`": ours(folder, "simulate", *bfile),
+        "`calibrate`, 40 traits": ours(folder, "calibrate", *bfile),
+    }
+
+
+def time_tables(folder: Path) -> None:
+    heading("Table", "`table`: seconds", "Peak MB", "`ContraSelector`: seconds")
+    call = (
+        "import sys, pandas, contra_cli; x = pandas.read_csv(sys.argv[1]); y = x.pop('y');"
+        "contra_cli.ContraSelector(n_jobs=2).fit(x, y)"
+    )
+    rng, path = np.random.default_rng(0), folder / "table.csv"
+    for shape in ((2000, 20), (20_000, 20), (2000, 200), (1000, 2000)):
+        x = rng.normal(size=shape)
+        y = x[:, :5].sum(axis=1) + rng.normal(size=len(x)) > 0
+        pd.DataFrame(x).add_prefix("x").assign(y=1 * y).to_csv(path, index=False, float_format="%.4f")
+        command = ours(folder, "table", "--data", path, "--target", "y")
+        row(
+            "{:,} × {:,}".format(*shape),
+            command.seconds,
+            command.peak_mb,
+            timed(sys.executable, "-c", call, path).seconds,
+        )
 
 
 def main() -> None:
@@ -57,15 +102,24 @@ def main() -> None:
         row(name, timing.seconds, timing.peak_mb, max(timing.stages(), key=timing.stages().get))
 
     with tempfile.TemporaryDirectory() as scratch:
-        folder, base = Path(scratch), Path(scratch) / "base"
-        timed(PROGRAM, "simulate", *BASE, "--traits", 10, "--nulls", 0, "--out", base)
+        folder, base, cohort = Path(scratch), Path(scratch) / "base", Path(scratch) / "cohort"
+        simulated = timed(PROGRAM, "simulate", *BASE, "--traits", 100, "--nulls", 0, "--out", base)
         ours(folder, "run", "--bfile", base)
+        commands = [{"`simulate`": simulated} | other_commands(folder, base)]
         heading("Input", "Seconds", "Peak MB", "Slowest stage")
         for name, options in variations(folder, base).items():
             measure(name, *options)
         for name, options in COHORTS.items():
-            timed(PROGRAM, "simulate", *BASE, *options, "--out", folder / "cohort")
-            measure(name, "--bfile", folder / "cohort")
+            simulated = timed(PROGRAM, "simulate", *BASE, *options, "--out", cohort)
+            measure(name, "--bfile", cohort)
+            if name.startswith("10 times"):
+                commands.append({"`simulate`": simulated} | other_commands(folder, cohort))
+        heading(
+            "Seconds (peak MB)", "6,000 × 30,000", *(name for name in COHORTS if name.startswith("10 times"))
+        )
+        for name in commands[0]:
+            row(name, *(f"{own[name].seconds:.1f} ({own[name].peak_mb})" for own in commands))
+        time_tables(folder)
 
 
 if __name__ == "__main__":

@@ -2,27 +2,20 @@
 
 import argparse
 import platform
+import shlex
 import tempfile
-from importlib.util import find_spec
+from importlib.metadata import version
 from pathlib import Path
 from sys import executable
 
-from timing import PROGRAM, Timing, heading, ours, row, timed
+from floors import print_stages
+from timing import PROGRAM, Timing, heading, median_of, ours, row, timed
 
 from contra_cli.outputs.provenance import describe_versions
 
 EXAMPLE = Path(__file__).parent.parent / "example_data" / "celiac"
-PAPER_RECIPE = [
-    "--resolution",
-    "snp",
-    "--splits",
-    1,
-    "--train-fraction",
-    0.7,
-    "--resamples",
-    500,
-    "--no-screen",
-]
+PAPER_RECIPE = shlex.split("--resolution snp --splits 1 --train-fraction 0.7 --resamples 500 --no-screen")
+PEERS = {"hidimstat": "d0crt", "knockpy": "knockpy"}
 
 
 def plink_pipeline(cohort: Path, out: Path) -> dict[str, Timing]:
@@ -31,7 +24,7 @@ def plink_pipeline(cohort: Path, out: Path) -> dict[str, Timing]:
     scan = ["--covar", f"{out}.eigenvec", "--glm", "hide-covar", "cc-residualize", "firth-fallback"]
     clump = ["--clump", f"{out}.PHENO1.glm.logistic.hybrid", "--clump-snp-field", "ID", "--clump-p1", 5e-8]
     return {
-        "prune": timed("plink2", *common, "--indep-pairwise", "500kb", 0.2),
+        "prune": median_of(lambda: timed("plink2", *common, "--indep-pairwise", "500kb", 0.2)),
         "pca": timed("plink2", *common, "--extract", f"{out}.prune.in", "--pca", 10, "approx"),
         "scan": timed("plink2", *common, *scan, OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1"),
         "clump": timed("plink1.9", *common, *clump, "--clump-r2", 0.01, "--clump-kb", 1000),
@@ -43,6 +36,34 @@ def compare(work: str, timing: Timing, peer: str = "", peer_seconds: float | Non
     row(work, timing.seconds, timing.peak_mb, peer, *ratio)
 
 
+def compare_with_plink(folder: Path, cohort: Path) -> None:
+    def usual(*arguments: object, threads: int = 2) -> Timing:
+        return median_of(lambda: ours(folder, *arguments, threads=threads))
+
+    peer, run = plink_pipeline(cohort, folder / "plink"), ["run", "--bfile", cohort]
+    (folder / "none.kin0").write_text("#IID1\tIID2\tKINSHIP\n")
+    supplied = ["--pcs", 0, "--covar", folder / "plink.eigenvec", "--kinship", folder / "none.kin0"]
+    whole, alone = usual(*run), usual(*run, threads=1)
+    compare("`run`", whole, "Prune, PCs, scan and clump", sum(step.seconds for step in peer.values()))
+    compare("`run`, PCs and kinship supplied", usual(*run, *supplied), "`--glm`", peer["scan"].seconds)
+    compare("`prune`", usual("prune", *run[1:], "--maf", 0.01), "`--indep-pairwise`", peer["prune"].seconds)
+    compare("`pca`, with its QC and pruning", usual("pca", *run[1:]), "`--pca approx`", peer["pca"].seconds)
+    compare("`run`, 20 traits", usual(*run, "--pheno", f"{cohort}.pheno", "--pheno-name", "T1-T20"))
+    compare("`run`, 1 thread", alone)
+    first = median_of(lambda: ours(folder, *run, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder)))
+    compare("`run`, first after installing", first)
+    print_stages(whole, alone, cohort, folder / "ours.work")
+
+
+def compare_paper_recipe(folder: Path) -> None:
+    celiac = folder / "celiac"
+    timed(PROGRAM, "simulate", "--snps", 1759, "--spacing", 10**6, "--causal", 20, "--out", celiac)
+    recipe = median_of(lambda: ours(folder, "run", "--bfile", celiac, *PAPER_RECIPE, threads=1))
+    for package, peer in PEERS.items():
+        rival = timed(executable, Path(__file__).with_name("peers.py"), peer, celiac)
+        compare("The paper's recipe, 1 thread", recipe, f"{package} {version(package)}", rival.seconds)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -51,50 +72,15 @@ def main() -> None:
     cohort = parser.parse_args().cohort
     print(platform.platform(), describe_versions(), timed("plink2", "--version").log, sep="\n")
     with tempfile.TemporaryDirectory() as scratch:
-        folder, plink = Path(scratch), Path(scratch) / "plink"
+        folder = Path(scratch)
         if not cohort:
             cohort = folder / "cohort"
             timed(PROGRAM, "simulate", "--snps", 300_000, "--traits", 20, "--causal", 100, "--out", cohort)
-        peer, run = plink_pipeline(cohort, plink), ["run", "--bfile", cohort]
-        first, whole = (ours(folder, *run, NUMBA_CACHE_DIR=str(folder / "kernels")) for _ in range(2))
-        ours(folder, "run", "--bfile", EXAMPLE)
-
         heading("Work", "Seconds", "Peak MB", "Peer", "Its seconds", "Times faster")
-        compare("`run`", whole, "PLINK: prune, PCs, scan, clump", sum(step.seconds for step in peer.values()))
-        (folder / "none.kin0").write_text("#IID1\tIID2\tKINSHIP\n")
-        supplied = ["--pcs", 0, "--covar", f"{plink}.eigenvec", "--kinship", folder / "none.kin0"]
-        compare(
-            "`run`, PCs and kinship supplied", ours(folder, *run, *supplied), "`--glm`", peer["scan"].seconds
-        )
-        compare(
-            "`prune`",
-            ours(folder, "prune", *run[1:], "--maf", 0.01),
-            "`--indep-pairwise`",
-            peer["prune"].seconds,
-        )
-        compare(
-            "`pca`, with its QC and pruning",
-            ours(folder, "pca", *run[1:]),
-            "`--pca approx`",
-            peer["pca"].seconds,
-        )
-        compare(
-            "`run`, 20 traits", ours(folder, *run, "--pheno", f"{cohort}.pheno", "--pheno-name", "T1-T20")
-        )
-        compare("`run`, 1 thread", ours(folder, *run, threads=1))
-        compare("`run`, first after installing", first)
-        compare("The example", ours(folder, "run", "--bfile", EXAMPLE))
-        compare("`--help`", timed(PROGRAM, "--help"))
-
-        celiac = folder / "celiac"
-        timed(PROGRAM, "simulate", "--snps", 1759, "--spacing", 10**6, "--causal", 20, "--out", celiac)
-        recipe = ours(folder, "run", "--bfile", celiac, *PAPER_RECIPE, threads=1)
-        rival = find_spec("hidimstat") and timed(executable, Path(__file__).with_name("d0crt.py"), celiac)
-        compare("The paper's recipe, 1 thread", recipe, "hidimstat's D0CRT", rival.seconds if rival else None)
-
-        heading("Stage", "Seconds")
-        for name, seconds in whole.stages().items():
-            row(name, f"{seconds:.2f}")
+        compare("The example", median_of(lambda: ours(folder, "run", "--bfile", EXAMPLE)))
+        compare("`--help`", median_of(lambda: timed(PROGRAM, "--help")))
+        compare_paper_recipe(folder)
+        compare_with_plink(folder, cohort)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,6 +40,10 @@ def timed(*command: object, **environment: str) -> Timing:
     if status:
         sys.exit(f"{command} failed:\n{log}")
     return Timing(time.perf_counter() - started, usage.ru_maxrss // 1024, log)
+
+
+def median_of(measure: Callable[[], Timing]) -> Timing:
+    return sorted((measure() for _ in range(3)), key=lambda timing: timing.seconds)[1]
 
 
 def ours(folder: Path, *arguments: object, threads: int = 2, **environment: str) -> Timing:
