@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from contra_cli.pipeline.selection import TraitResult
     from contra_cli.pipeline.tabular.selector import ContraSelector
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = ["ContraSelector", "InputError", "TraitResult", "run_gwas"]
 

@@ -41,7 +41,9 @@ def study_from_plan(planned: dict[str, Any], directory: Path, **own_settings: An
     study = open_study(Settings(**planned["settings"] | own_settings | {"work_dir": directory}))
     study.planned_revisions = {stage.name: 1 for stage in STAGES} | planned.get("revisions", {})
     if describe_plan(study)["keys"] != planned["keys"]:
-        raise InputError(f"The inputs have changed since {directory} was planned; plan it again.")
+        raise InputError(
+            f"The inputs or the method have changed since {directory} was planned; plan it again."
+        )
     return study
 
 

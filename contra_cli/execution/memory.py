@@ -10,7 +10,7 @@ from contra_cli.execution.resources import usable_cores, usable_memory_mb
 from contra_cli.genetics.genotypes import chunk_rows
 from contra_cli.genetics.kinship import MOST_MARKERS
 from contra_cli.inputs.packing import padded_width
-from contra_cli.pipeline import scaffolds, traits
+from contra_cli.pipeline import traits
 from contra_cli.pipeline.stage import Study
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ def estimate_bytes(study: Study) -> tuple[int, int]:
     planes = 0 if cohort.kinship else n * min(variants, MOST_MARKERS) // 3
     per_trait = n * (24 * settings.splits + 40 * columns) + 20 * variants
     shared += columns * (24 * n + 8 * variants) + max(components, planes, live_traits * per_trait)
-    shared += 1200 * variants * scaffolds.has_scaffolds(cohort)  # every variant's sketch, as it is joined
+    shared += 1200 * variants * cohort.has_scaffolds  # every variant's sketch, as it is joined
     return shared, 4 * chunk + 400 * variants + 16 * n * columns
 
 

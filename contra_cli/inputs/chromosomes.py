@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterable
 
+from contra_cli.arrays import Array
 from contra_cli.errors import InputError
 from contra_cli.inputs.text import shown
 
@@ -12,7 +13,8 @@ log = logging.getLogger(__name__)
 KINDS = ["autosome", "X", "XY", "Y", "MT", "unplaced"]
 AFTER_AUTOSOMES = ["X", "Y", "XY", "MT"]
 HUMAN_AUTOSOMES = 22
-FIRST_SCAFFOLD = 1000
+_MOST_CHROMOSOMES = 99  # in PLINK, with X, Y, XY and MT
+_FIRST_SCAFFOLD = 1000
 _SYNONYMS = {"M": "MT", "PAR1": "XY", "PAR2": "XY"}
 
 
@@ -20,7 +22,7 @@ def canonical(name: str) -> int | str:
     """A chromosome's number, or X, Y, XY or MT; a scaffold keeps its name."""
     bare = name.upper().removeprefix("CHR")
     bare = _SYNONYMS.get(bare, bare)
-    if re.fullmatch("[0-9]{1,3}", bare) and int(bare) < FIRST_SCAFFOLD - len(AFTER_AUTOSOMES):
+    if re.fullmatch("[0-9]{1,3}", bare) and int(bare) < _FIRST_SCAFFOLD - len(AFTER_AUTOSOMES):
         return int(bare)
     return bare if bare in AFTER_AUTOSOMES else name
 
@@ -52,10 +54,16 @@ def describe(names: list[str], autosomes: int | None) -> tuple[list[int], list[s
     keys = [canonical(name) for name in names]
     special = {name: last + 1 + place for place, name in enumerate(AFTER_AUTOSOMES)}
     scaffolds = sorted({key for key in keys if isinstance(key, str)} - special.keys(), key=_natural_order)
-    named = special | {name: FIRST_SCAFFOLD + place for place, name in enumerate(scaffolds)}
+    named = special | {name: _FIRST_SCAFFOLD + place for place, name in enumerate(scaffolds)}
     codes = [key if isinstance(key, int) else named[key] for key in keys]
     kinds = {0: "unplaced"} | {code: name for name, code in special.items()}
     return codes, [kinds.get(code, "autosome") for code in codes]
+
+
+def are_scaffolds(codes: Array) -> Array:
+    """From a whole file's sort keys. Where numbers run past any species' chromosomes, all are scaffolds."""
+    numbered = ((codes > _MOST_CHROMOSOMES) & (codes < _FIRST_SCAFFOLD)).any()
+    return (codes >= _FIRST_SCAFFOLD) | numbered
 
 
 def parse_selection(spec: str, names: Iterable[str], autosomes: int | None) -> set[int | str]:

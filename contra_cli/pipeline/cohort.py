@@ -14,6 +14,7 @@ from contra_cli.arrays import Array
 from contra_cli.config import Settings
 from contra_cli.errors import InputError
 from contra_cli.genetics import packed
+from contra_cli.inputs.chromosomes import are_scaffolds
 from contra_cli.inputs.covariates import Covariates, read_covariates
 from contra_cli.inputs.fileset import Fileset, open_fileset, read_prefix_list
 from contra_cli.inputs.kinship import read_kinship
@@ -55,7 +56,7 @@ class Cohort:
     chosen: Array  # the samples that --keep and --remove leave
     covariates: Covariates
     like_plink: bool  # keeps Y, MT and monomorphic variants, and the file's order among equal positions
-    background: Array  # excluded variants that still serve to find PCs and relatives
+    background: Array  # excluded variants that still serve for PCs, relatives and scaffolds' LD
     traits: list[Trait] = field(default_factory=list)
     refused_traits: dict[str, str] = field(default_factory=dict)
     kinship: tuple[Array, Array, Array] | None = None
@@ -64,6 +65,14 @@ class Cohort:
     def candidates(self) -> Array:
         """The rows of `variants` that go on to QC."""
         return np.flatnonzero((self.status == Status.pruned) | self.background)
+
+    @cached_property
+    def on_scaffold(self) -> Array:
+        return are_scaffolds(self.variants["CODE"].to_numpy())
+
+    @property
+    def has_scaffolds(self) -> bool:
+        return bool(self.on_scaffold[self.candidates].any())
 
     @cached_property
     def fingerprint(self) -> list[object]:
@@ -135,16 +144,19 @@ def _with_conditioned(covariates: Covariates, fileset: Fileset, variants: pd.Dat
 
 
 def with_background(settings: Settings, cohort: Cohort) -> Cohort:
-    """When few chromosomes are tested, keep the others for PCs and kinship, on which the FDR depends."""
+    """When few chromosomes are tested, keep the others for PCs and kinship, on which the FDR depends.
+
+    When any scaffold is tested they are kept too, as its neighbours may be among them.
+    """
     variants = cohort.variants
     usable = (variants["KIND"] == "autosome").to_numpy() & ~variants["MULTIALLELIC"].to_numpy()
     tested = variants["CODE"].isin(variants["CODE"].iloc[cohort.candidates].unique()).to_numpy()
     background = usable & ~tested & (cohort.status == Status.excluded)
-    if background.sum() <= usable.sum() / 2:
+    if background.sum() <= (0 if cohort.has_scaffolds else usable.sum() / 2):
         return cohort
     if settings.exclude:
         background &= ~variants["ID"].isin(read_variant_list(settings.exclude)).to_numpy(bool)
-    log.info("%s variants on other chromosomes serve for PCs and kinship only.", f"{background.sum():,}")
+    log.info("%s variants on other chromosomes are used, but not tested.", f"{background.sum():,}")
     return replace(cohort, background=background)
 
 

@@ -84,12 +84,17 @@ def _union(variants: Iterable[Array]) -> Array:
     return np.unique(np.concatenate([np.zeros(0, int), *variants]))
 
 
+def _test_inputs(study: Study) -> tuple[object, ...]:
+    """With scaffolds the key differs from revision 1's even in a planned run, as those tests were invalid."""
+    return study.settings.method, study.settings.resamples, *["scaffolds"] * study.cohort.has_scaffolds
+
+
 @stage(
     "Randomization tests",
     sparse_models.models,
     scanning.scan,
     tasks=traits.group_tasks,
-    reads=lambda study: (study.settings.method, study.settings.resamples),
+    reads=_test_inputs,
     revision=2,
 )
 def tests(study: Study, task: int) -> Result:

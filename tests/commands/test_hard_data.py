@@ -199,13 +199,16 @@ def test_replicated_inbred_lines_with_few_variants_hold_the_fdr(small, tmp_path)
 @pytest.mark.parametrize(
     "names", [("scaffold_a", "scaffold_b"), ("2", "scaffold_b"), ("scaffold_a", "2"), ("150", "4")]
 )
-def test_a_proxy_on_another_scaffold_is_conditioned_on(small, tmp_path, names):
+@pytest.mark.parametrize("left_out", [False, True])
+def test_a_proxy_on_another_scaffold_is_conditioned_on(small, tmp_path, names, left_out):
     files, rng = Files(small), np.random.default_rng(0)
     cause, proxy = common_variant(files, 900), 2100
-    files.dosages[proxy] = np.where(
-        rng.random(1501) < 0.8, files.dosages[cause], rng.permutation(files.dosages[cause])
-    )
+    calls = files.dosages[cause]
+    files.dosages[proxy] = np.where(rng.random(1501) < 0.8, calls, rng.permutation(calls))
     files.bim.loc[[cause, proxy], "CHROM"] = names
     files.fam["Y"] = np.nan_to_num(files.dosages[[cause, proxy]], nan=1).sum(axis=0) + rng.normal(size=1501)
-    loci = run_gwas(files.write(tmp_path / "study"), splits=5)["PHENO1"].loci.set_index("ID")
-    assert (loci["FLANK_R2"][files.bim["ID"][[cause, proxy]]] > 0.5).all()
+    tested = {*files.bim["CHROM"], "scaffold_c"} - {names[0]} if left_out else ()
+    files.bim.loc[0, "CHROM"] = "scaffold_c"
+    loci = run_gwas(files.write(tmp_path / "study"), splits=5, chr=sorted(tested))["PHENO1"].loci
+    expected = files.bim["ID"][[proxy] if left_out else [cause, proxy]]
+    assert (loci.set_index("ID")["FLANK_R2"][expected] > 0.5).all()
