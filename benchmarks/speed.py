@@ -8,7 +8,6 @@ from importlib.metadata import version
 from pathlib import Path
 from sys import executable
 
-from floors import print_stages
 from timing import PROGRAM, Timing, heading, median_of, ours, row, timed
 
 from contra_cli.outputs.provenance import describe_versions
@@ -52,6 +51,8 @@ def compare_with_plink(folder: Path, cohort: Path) -> None:
     compare("`run`, 1 thread", alone)
     first = median_of(lambda: ours(folder, *run, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder)))
     compare("`run`, first after installing", first)
+    from floors import print_stages  # Late, as a child's peak memory starts from this process's.
+
     print_stages(whole, alone, cohort, folder / "ours.work")
 
 

@@ -58,9 +58,10 @@ class Genotypes:
     def chunk_rows(self) -> int:
         return chunk_rows(len(self.kept))
 
-    def chunks(self, start: int = 0, stop: int | None = None) -> list[slice]:
-        stop = len(self) if stop is None else stop
-        return [slice(at, min(at + self.chunk_rows, stop)) for at in range(start, stop, self.chunk_rows)]
+    def chunks(self) -> list[slice]:
+        return [
+            slice(at, min(at + self.chunk_rows, len(self))) for at in range(0, len(self), self.chunk_rows)
+        ]
 
 
 def chunk_rows(n_samples: int) -> int:

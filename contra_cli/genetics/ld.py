@@ -110,10 +110,6 @@ class Sketcher:
         return Sketch(bit_planes(filled), loadings, scales)
 
 
-def join_sketches(sketches: list[Sketch]) -> Sketch:
-    return Sketch(*(np.concatenate(parts) for parts in zip(*sketches, strict=True)))
-
-
 @kernel
 def sketch_r2(sketch: Sketch, a: int, others: Array, out: Array) -> None:
     """Fill `out` with the squared correlations of one variant with others."""

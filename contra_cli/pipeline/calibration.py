@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import special
 
 from contra_cli.arrays import Array
-from contra_cli.genetics.ld import SKETCH_SAMPLES, join_sketches, sketch_r2
+from contra_cli.genetics.ld import SKETCH_SAMPLES, sketch_r2
 from contra_cli.outputs.report.findings import GENOME_WIDE
 from contra_cli.pipeline import loci, qc, scanning
 from contra_cli.pipeline.selection import tested_loci
@@ -28,7 +28,7 @@ def clumped_scan(study: Study, trait: int) -> pd.DataFrame:
     )
     free, chosen = np.ones(len(hits), bool), []
     if len(hits):
-        sketch = join_sketches([loci.sketcher(study)(genotypes.read(rows)) for rows in genotypes.chunks()])
+        sketch = loci.sketch_of(study, genotypes)
         least_r2, r2 = max(_CLUMP_R2, 16 / min(genotypes.n_samples, SKETCH_SAMPLES)), np.empty(len(hits))
         for k in np.argsort(p[hits], kind="stable"):
             if free[k]:

@@ -8,7 +8,8 @@ import numpy as np
 
 from contra_cli.arrays import Array
 from contra_cli.genetics.blocks import find_blocks
-from contra_cli.genetics.ld import Sketcher, join_sketches
+from contra_cli.genetics.genotypes import Genotypes
+from contra_cli.genetics.ld import Sketch, Sketcher
 from contra_cli.inference.splits import Screen
 from contra_cli.outputs.store import Result
 from contra_cli.pipeline import covariates, qc, structure
@@ -23,6 +24,11 @@ def sketcher(study: Study) -> Sketcher:
     return Sketcher(design.basis[1 : 1 + design.n_ancestry].T)
 
 
+def sketch_of(study: Study, genotypes: Genotypes) -> Sketch:
+    sketches = [sketcher(study)(genotypes.read(rows)) for rows in genotypes.chunks()]
+    return Sketch(*(np.concatenate(parts) for parts in zip(*sketches, strict=True)))
+
+
 def _block_inputs(study: Study) -> tuple[object, ...]:
     return study.settings.resolution, None if study.settings.pcs else study.cohort.covariates.values
 
@@ -32,14 +38,18 @@ def blocks(study: Study, group: int) -> Result:
     if study.settings.resolution == "snp":
         return {}
     passed = qc.passed(study)
-    found = []
-    for span in passed.chromosomes(qc.chromosome_groups(study)[group]):
-        if passed.in_scope[span.start]:
-            chunks = passed.genotypes.chunks(span.start, span.stop)
-            sketch = join_sketches([sketcher(study)(passed.genotypes.read(rows)) for rows in chunks])
-            starts, tags = find_blocks(sketch, passed.table["POS"].to_numpy()[span])
-            edges = np.append(span.start + starts, span.stop)
-            found.append({"starts": edges[:-1], "stops": edges[1:], "tags": np.array([tags])})
+    spans = [
+        span for span in passed.chromosomes(qc.chromosome_groups(study)[group]) if passed.in_scope[span.start]
+    ]
+    if not spans:
+        return {}
+    first, positions, found = spans[0].start, passed.table["POS"].to_numpy(), []
+    whole = sketch_of(study, passed.genotypes.take(slice(first, spans[-1].stop)))
+    for span in spans:
+        sketch = Sketch(*(part[span.start - first : span.stop - first] for part in whole))
+        starts, tags = find_blocks(sketch, positions[span])
+        edges = np.append(span.start + starts, span.stop)
+        found.append({"starts": edges[:-1], "stops": edges[1:], "tags": np.array([tags])})
     return concatenate(found)
 
 

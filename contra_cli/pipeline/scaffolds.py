@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from contra_cli.arrays import Array
-from contra_cli.genetics.ld import SKETCH_SAMPLES, Sketch, join_sketches, strongest_proxies
+from contra_cli.genetics.ld import SKETCH_SAMPLES, Sketch, strongest_proxies
 from contra_cli.pipeline import loci, qc
 from contra_cli.pipeline.stage import Study, derived
 
@@ -24,8 +24,7 @@ def _near_an_end(study: Study) -> Array:
 
 @derived
 def _genome(study: Study) -> Sketch:
-    genotypes = qc.passed(study).genotypes
-    return join_sketches([loci.sketcher(study)(genotypes.read(rows)) for rows in genotypes.chunks()])
+    return loci.sketch_of(study, qc.passed(study).genotypes)
 
 
 def proxies(study: Study, variants: Array, pool: Array) -> dict[int, Array]:

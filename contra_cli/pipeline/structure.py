@@ -1,6 +1,8 @@
 """Stages that prune by LD and find the principal components."""
 
 import logging
+from functools import partial
+from itertools import groupby
 
 import numpy as np
 
@@ -19,6 +21,7 @@ log = logging.getLogger(__name__)
 MOST_PC_MARKERS = 200_000
 _MARKERS_PER_PC = 50  # With fewer, a PC is mostly a few variants and would explain them away.
 _SAMPLES_PER_PC = 10
+_READ_AHEAD = 1024
 
 
 @stage(
@@ -33,31 +36,51 @@ _SAMPLES_PER_PC = 10
     ),
 )
 def prune(study: Study, group: int) -> Result:
-    kept = [
-        _prune_chromosome(study, span)
-        for span in qc.passed(study).chromosomes(qc.chromosome_groups(study)[group])
-    ]
-    return {"kept": np.concatenate([np.zeros(0, bool), *kept])}
+    passed, settings = qc.passed(study), study.settings
+    positions, kinds, kept = passed.table["POS"].to_numpy(), passed.table["KIND"].array, [np.zeros(0, bool)]
+    chromosomes = passed.chromosomes(qc.chromosome_groups(study)[group])
+    for kind, alike in groupby(chromosomes, lambda span: kinds[span.start]):
+        spans = list(alike)
+        reader = _PlaneReader(study, kind, spans[-1].stop)
+        kept += [
+            prune_chromosome(
+                partial(reader.read, span.start),
+                passed.genotypes.chunk_rows,
+                positions[span],
+                passed.founder_maf[span],
+                settings.window_size,
+                settings.step,
+                settings.r2,
+            )
+            for span in spans
+        ]
+    return {"kept": np.concatenate(kept)}
 
 
-def _prune_chromosome(study: Study, span: slice) -> Array:
-    passed, settings, founder = qc.passed(study), study.settings, qc.founders(study)
-    genotypes, kind = passed.genotypes.take(span), passed.table["KIND"].iloc[span.start]
-    # As in PLINK: on X, everyone but the males counts twice; Y leaves out females; MT is haploid.
-    copies = {"X": [founder, founder & (genotypes.sex != MALE)], "Y": [founder & (genotypes.sex != FEMALE)]}
+class _PlaneReader:
+    """Bit planes of one kind of chromosome, in rising order. It reads ahead, for short scaffolds."""
 
-    def read_planes(rows: slice) -> Array:
-        calls = genotypes.read(rows)
-        if kind == "MT":
-            packed.drop_heterozygotes(calls, np.arange(len(calls)), np.ones_like(founder))
-        masks = copies.get(kind, [founder])
-        planes = [bit_planes(calls if mask.all() else packed.hide_samples(calls, ~mask)) for mask in masks]
-        return planes[0] if len(planes) == 1 else np.concatenate(planes, axis=2)
+    def __init__(self, study: Study, kind: str, stop: int) -> None:
+        self._genotypes, self._kind, self._stop = qc.passed(study).genotypes, kind, stop
+        founder, sex = qc.founders(study), self._genotypes.sex
+        # As in PLINK: on X, everyone but the males counts twice; Y leaves out females; MT is haploid.
+        copies = {"X": [founder, founder & (sex != MALE)], "Y": [founder & (sex != FEMALE)]}
+        self._masks, self._first, self._planes = copies.get(kind, [founder]), 0, np.empty(0, np.uint64)
 
-    positions, maf = passed.table["POS"].to_numpy()[span], passed.founder_maf[span]
-    return prune_chromosome(
-        read_planes, genotypes.chunk_rows, positions, maf, settings.window_size, settings.step, settings.r2
-    )
+    def read(self, offset: int, rows: slice) -> Array:
+        start, stop = offset + rows.start, offset + rows.stop
+        if stop > self._first + len(self._planes):
+            calls = self._genotypes.read(slice(start, max(stop, min(start + _READ_AHEAD, self._stop))))
+            if self._kind == "MT":
+                packed.drop_heterozygotes(calls, np.arange(len(calls)), np.ones_like(self._masks[0]))
+            planes = [
+                bit_planes(calls if mask.all() else packed.hide_samples(calls, ~mask)) for mask in self._masks
+            ]
+            self._first, self._planes = (
+                start,
+                planes[0] if len(planes) == 1 else np.concatenate(planes, axis=2),
+            )
+        return self._planes[start - self._first : stop - self._first]
 
 
 @derived
