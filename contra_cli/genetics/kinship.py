@@ -24,16 +24,16 @@ def sample_planes(markers: Genotypes, ordered_map: OrderedMap) -> Array:
     by noise, and the middle words hold an even spread of both, for the screen.
     """
     n_words = 2 * -(-len(markers) // 128)
-    by_word = np.empty((n_words, 2, markers.n_samples), np.uint64)
+    planes = np.empty((markers.n_samples, 2, n_words), np.uint64)
     halves = np.array_split(np.arange(len(markers)), 2)
 
     def fill(word: int) -> None:
         half, k = divmod(word, n_words // 2)
         bits = _transpose(markers.read(halves[half][k if half else n_words // 2 - 1 - k :: n_words // 2]))
-        by_word[word] = bits.transpose(0, 2, 1).reshape(2, -1)[:, : markers.n_samples]
+        planes[:, :, word] = bits.transpose(2, 1, 0).reshape(-1, 2)[: len(planes)]
 
     list(ordered_map(fill, range(n_words)))
-    return np.ascontiguousarray(by_word.T)
+    return planes
 
 
 @kernel
