@@ -21,9 +21,8 @@ def first_in_each(groups: Array, *ranks: Array) -> Array:
     order = np.argsort(groups, kind="stable")
     for rank in ranks:  # Narrowing is several times faster than a sort by all the keys.
         starts, values = _run_starts(groups[order]), rank[order]
-        order = order[
-            values == np.minimum.reduceat(values, starts).repeat(np.diff(starts, append=len(order)))
-        ]
+        least = np.minimum.reduceat(values, starts)
+        order = order[values == least.repeat(np.diff(starts, append=len(order)))]
     return order[_run_starts(groups[order])]
 
 

@@ -84,7 +84,7 @@ def main() -> None:
     Start with:
       contra-gwas run --bfile study --fdr 0.05
     """
-    # Sweeping the libraries' million objects, as they are imported and again at exit, costs half a second.
+    # Sweeping the libraries' objects, as they are imported and again at exit, costs half a second.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     sys.setswitchinterval(1e-4)  # Threads between two kernels should not wait 5 ms for one that draws.

@@ -17,7 +17,7 @@ class Dosages(NamedTuple):
 
     digits: Array  # (words, variants): a byte is four dosages in base 3, with 0 for a missing call
     missing: Array  # the samples without a call, variant after variant
-    edges: Array  # where each variant's begin
+    edges: Array  # where each variant's run of them begins
 
     @classmethod
     def of(cls, packed: Array) -> "Dosages":

@@ -59,15 +59,13 @@ def principal_components(
     for iteration in range(1, _MOST_ITERATIONS + 1):
         block = np.linalg.qr(rest)[0][:, : n - len(projected)]
         blocks.append(np.linalg.qr(split(block)[1])[0])  # Once leaves rounding error along the basis.
-        along, rest = split(
-            np.asarray(sum(ordered_map(partial(apply, Columns(blocks[-1])), genotypes.chunks())))
-        )
+        parts = ordered_map(partial(apply, Columns(blocks[-1])), genotypes.chunks())
+        along, rest = split(np.asarray(sum(parts)))
         projected = np.c_[np.pad(projected, ((0, block.shape[1]), (0, 0))), along]
         values, rotation = np.linalg.eigh(projected, "U")
         edge, values, rotation = values[-width], values[::-1][:count], rotation[:, ::-1][:, :count]
-        errors = np.linalg.norm(
-            rest @ rotation[-block.shape[1] :], axis=0
-        )  # Earlier images lie in the basis.
+        # The images of earlier blocks lie in the basis, so only the last leaves an error.
+        errors = np.linalg.norm(rest @ rotation[-block.shape[1] :], axis=0)
         settled = errors <= _LARGEST_ANGLE * (values - edge) + 1e-6 * values[0]
         in_noise = (values < _CLEAR_OF_NOISE * edge) & (iteration >= least_iterations)
         if len(projected) == n or (settled | in_noise).all():

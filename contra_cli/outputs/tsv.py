@@ -40,7 +40,7 @@ def _as_plain_text(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedAr
     """Keep a spreadsheet from running text as a formula, and a cell from shifting the columns."""
     text = b"".join(chunk.buffers()[2] or b"" for chunk in getattr(cells, "chunks", [cells]))
     for characters, pattern, replacement in _HAZARDS:
-        if any(character in text for character in characters):  # Searching each cell is 50 times slower.
+        if any(character in text for character in characters):  # Searching each cell is far slower.
             cells = pc.replace_substring_regex(cells, pattern, replacement)
     return cells
 

@@ -35,12 +35,11 @@ def proxies(study: Study, variants: Array, pool: Array) -> dict[int, Array]:
     sketch, sequences = _genome(study), qc.passed(study).table["CODE"].to_numpy()
     usable = ~qc.passed(study).in_scope
     usable[pool] = True
+    n_sketched = min(qc.passed(study).genotypes.n_samples, SKETCH_SAMPLES)
     found: dict[int, Array] = {}
     for own, others in ((variants[loose[variants]], usable), (variants[~loose[variants]], usable & loose)):
         # One variant in some 30 has a chance correlation this strong.
-        noise = (2 * math.log(others.sum() + 1) + 4) / min(
-            qc.passed(study).genotypes.n_samples, SKETCH_SAMPLES
-        )
+        noise = (2 * math.log(others.sum() + 1) + 4) / n_sketched
         table = strongest_proxies(sketch, sequences, own, np.flatnonzero(others), noise, _MOST_PROXIES)
         found |= {variant: row[row >= 0] for variant, row in zip(own.tolist(), table, strict=True)}
     return found

@@ -76,10 +76,8 @@ class _PlaneReader:
             planes = [
                 bit_planes(calls if mask.all() else packed.hide_samples(calls, ~mask)) for mask in self._masks
             ]
-            self._first, self._planes = (
-                start,
-                planes[0] if len(planes) == 1 else np.concatenate(planes, axis=2),
-            )
+            self._planes = planes[0] if len(planes) == 1 else np.concatenate(planes, axis=2)
+            self._first = start
         return self._planes[start - self._first : stop - self._first]
 
 

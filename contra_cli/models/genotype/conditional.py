@@ -84,10 +84,8 @@ def _fit(
     for group in groups:
         n_groups = max(n_groups, group + 1)
     low, high = _extremes(index)
-    scale, cells = (
-        np.float32((BINS - 0.5) / max(high - low, 1e-3)),
-        np.zeros((n_groups * BINS + 1, 4), np.int32),
-    )
+    scale = np.float32((BINS - 0.5) / max(high - low, 1e-3))
+    cells = np.zeros((n_groups * BINS + 1, 4), np.int32)
     for i in range(len(bins)):
         step = groups[i] * BINS + np.int32((index[i] - low) * scale)
         bins[i] = n_groups * BINS if codes[i] == MISSING else step
@@ -115,10 +113,8 @@ def _extremes(values: Array) -> tuple[float, float]:
 def _variance_ratio(counts: Array, table: Array) -> float:
     seen = predicted = 0.0
     for at in range(len(counts)):
-        mean, total = (
-            2 * table[TWO, at] + table[ONE, at],
-            counts[at, TWO] + counts[at, ONE] + counts[at, ZERO],
-        )
+        mean = 2 * table[TWO, at] + table[ONE, at]
+        total = counts[at, TWO] + counts[at, ONE] + counts[at, ZERO]
         for code in range(4):
             seen += counts[at, code] * (DOSAGE[code] - mean) ** 2
             predicted += total * table[code, at] * (DOSAGE[code] - mean) ** 2
