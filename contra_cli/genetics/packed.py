@@ -4,7 +4,7 @@ import numpy as np
 
 from contra_cli.arrays import Array
 from contra_cli.genetics.bits import lowest_bit, popcount
-from contra_cli.inputs.packing import pack_fields
+from contra_cli.inputs.packing import pack_fields, padded_width
 from contra_cli.jit import kernel
 
 TWO, MISSING, ONE, ZERO = range(4)  # The codes, by copies of the counted allele.
@@ -15,7 +15,7 @@ BIT = np.uint64(1)
 
 
 def padded_size(n_samples: int) -> int:
-    return -(-n_samples // 64) * 64
+    return 4 * padded_width(n_samples)
 
 
 def words(packed: Array) -> Array:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from contra_cli.arrays import Array
+from contra_cli.arrays import Array, within
 from contra_cli.errors import InputError
 from contra_cli.inputs.packing import file_width
 from contra_cli.inputs.text import opened
@@ -71,7 +71,7 @@ class BedFile:
         stretches = np.c_[wanted[starts], places[starts], np.maximum.reduceat(places, starts) + 1]
         with opened(self._path) as file:
             for begin, end in pairwise([*np.flatnonzero(refills).tolist(), len(wanted)]):
-                for variant, low, high in stretches[slice(*starts.searchsorted((begin, end)))].tolist():
+                for variant, low, high in stretches[within(starts, begin, end)].tolist():
                     offset = len(_MAGIC) + variant * width
                     if os.preadv(file.fileno(), [buffer[low:high].data], offset) != (high - low) * width:
                         raise InputError(

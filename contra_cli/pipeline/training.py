@@ -80,9 +80,11 @@ def _best_per_block(study: Study, leads: Result) -> Result:
 def _score_shard(source: Stage, study: Study, task: int) -> Result:
     group, shard = divmod(task, qc.shard_count(study))
     passed, hypotheses, columns = qc.passed(study), loci.loci(study), _residual_columns(study, source, group)
+    if not columns:
+        return {}
     span = qc.shard_rows(study, len(passed), shard)
     rows = span.start + np.flatnonzero(hypotheses.block_of[span] >= 0)
-    dosages = Dosages.of(passed.genotypes.read(rows if columns else rows[:0]))
+    dosages = Dosages.of(passed.genotypes.read(rows))
     least = hypotheses.screen.threshold - SCREEN_MARGIN if study.settings.screen else -1
     parts = {}
     for trait, (residuals, lengths) in columns.items():

@@ -15,7 +15,7 @@ def test_prediction_is_a_ridge_regression_on_the_correlated_and_the_nearest():
     x, rows = centred(dosages), packed.pack(codes_of(dosages))
     basis = np.linalg.qr(np.c_[np.ones(n), rng.normal(size=n)])[0]
     region = Region(
-        *(rows, np.ones(n, bool), rows, n, np.nanmean(dosages, axis=1), (x @ basis).astype(np.float32)),
+        *(rows, np.ones(n, bool), rows, np.nanmean(dosages, axis=1), (x @ basis).astype(np.float32)),
         *(to_lanes(basis.T).reshape(2, -1), ld.Sketcher(basis[:, 1:])(rows), np.arange(60)),
     )
     prediction = region.predict(variant, np.delete(np.arange(60), variant), most=6)

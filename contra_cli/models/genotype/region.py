@@ -1,6 +1,7 @@
 """Variants held in memory, and the regression of one on its neighbours and the covariates."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -40,12 +41,15 @@ class Region:
     packed: Array
     fitted_on: Array  # a mask of the samples that fits may see
     visible: Array  # the same rows, missing for the others
-    n_fitted: int
     means: Array
     loadings: Array  # of the centred dosages on `basis`
     basis: Array  # the covariates as flattened lanes, orthonormal over the fitted samples
     sketch: Sketch
     variants: Array  # each row's place in the genome, which says what is nearest
+
+    @cached_property
+    def n_fitted(self) -> int:
+        return int(self.fitted_on.sum())
 
     def predict(self, variant: int, candidates: Array, most: int = _MOST_NEIGHBOURS) -> Prediction:
         """Ridge regression on the nearest candidates and on those most correlated with the variant.
