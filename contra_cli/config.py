@@ -16,8 +16,9 @@ def _setting(default: Any, kind: type, group: str, help: str, **rules: Any) -> A
     return field(default=default, metadata={"kind": kind, "group": group, "help": help, **rules})
 
 
-def _file(group: str, help: str) -> Any:
-    return _setting(None, str, group, help, path=True, metavar="FILE")
+def _files(group: str, help: str) -> Any:
+    """Lists and tables add up, so each can be given several times."""
+    return _setting((), str, group, help, path=True, metavar="FILE")
 
 
 def _prefixes(help: str) -> Any:
@@ -40,24 +41,28 @@ def _count(default: int | None, group: str, help: str, low: int, high: int, meta
 class Settings:
     bfile: tuple[str, ...] = _prefixes("PLINK .bed/.bim/.fam. Repeat it for files split by chromosome.")
     pfile: tuple[str, ...] = _prefixes("PLINK 2 .pgen/.pvar/.psam. It can be repeated too.")
-    bfile_list: str | None = _file("Input", "A list of --bfile prefixes, one a line.")
-    pfile_list: str | None = _file("Input", "A list of --pfile prefixes, one a line.")
+    bpfile: tuple[str, ...] = _prefixes("PLINK 2 .pgen with a .bim and .fam.")
+    bfile_list: tuple[str, ...] = _files("Input", "A list of --bfile prefixes, one a line.")
+    pfile_list: tuple[str, ...] = _files("Input", "A list of --pfile prefixes, one a line.")
     chr_set: int | None = _count(None, "Input", "Number of autosomes, if the species is not human.", 1, 95)
-    pheno: str | None = _file("Input", "Traits, one a column. Without it, the .fam or .psam gives them.")
+    pheno: tuple[str, ...] = _files(
+        "Input", "Traits, one a column. Without it, the .fam or .psam gives them."
+    )
     pheno_name: tuple[str, ...] = _names("The traits to analyse, if not all.")
     one_is_case: bool = _setting(False, bool, "Input", "Case/control is coded 1/0.", flag="--1")
+    zero_is_missing: bool = _setting(False, bool, "Input", "Beside 1 and 2, a 0 is missing, however common.")
     minus_nine: str | None = _setting(
         None, str, "Input", "What -9 means in a quantitative trait.", choices=("missing", "value")
     )
-    covar: str | None = _file("Input", "Covariates. Text columns are categorical.")
+    covar: tuple[str, ...] = _files("Input", "Covariates. Text columns are categorical.")
     covar_name: tuple[str, ...] = _names("The covariates to use, if not all.")
-    condition_list: str | None = _file("Input", "IDs of variants to add as covariates.")
-    kinship: str | None = _file("Input", "Related pairs (.kin0). Without it, they are found from genotypes.")
+    condition_list: tuple[str, ...] = _files("Input", "IDs of variants to add as covariates.")
+    kinship: tuple[str, ...] = _files("Input", "Related pairs (.kin0, .kin), which spare a full search.")
 
-    keep: str | None = _file("Filters", "Use only these samples.")
-    remove: str | None = _file("Filters", "Leave out these samples.")
-    extract: str | None = _file("Filters", "Use only these variants.")
-    exclude: str | None = _file("Filters", "Leave out these variants.")
+    keep: tuple[str, ...] = _files("Filters", "Use only these samples.")
+    remove: tuple[str, ...] = _files("Filters", "Leave out these samples.")
+    extract: tuple[str, ...] = _files("Filters", "Use only these variants.")
+    exclude: tuple[str, ...] = _files("Filters", "Leave out these variants.")
     chr: tuple[str, ...] = _setting(
         (), str, "Filters", "Use only these chromosomes.", commas=True, metavar="1-4,22,X"
     )
@@ -106,11 +111,19 @@ class Settings:
             object.__setattr__(self, setting.name, _checked(setting, getattr(self, setting.name)))
         if self.out.endswith(("/", "/.")) or self.out in (".", ".."):
             raise InputError(f"--out {self.out} ends in a folder; add a name for the files, such as study.")
+        if self.one_is_case and self.zero_is_missing:
+            raise InputError("--1 reads 0 as a value, and --zero-is-missing does not; give one of them.")
         size, in_kb = self.window_size
         if in_kb and self.step != 1:
             raise InputError("--step must be 1 when --window is in kb; give --window in variants to step.")
         if not in_kb and (size < 2 or self.step > size):
             raise InputError(f"--window {self.window} must be at least 2 variants and at least --step.")
+
+    @property
+    def input_files(self) -> list[str]:
+        """The lists and tables."""
+        named = [setting.name for setting in fields(self) if setting.metadata.get("metavar") == "FILE"]
+        return [path for name in named for path in getattr(self, name)]
 
     @property
     def paper_recipe(self) -> bool:
@@ -139,6 +152,8 @@ def _checked(setting: Field[Any], value: Any) -> Any:
         ]
         if rules.get("commas"):
             items = [part.strip() for item in items for part in item.split(",") if part.strip()]
+        if "" in items:
+            raise InputError(f"{flag} is empty; give a value or leave the option out.")
         return tuple(items)
     if value is None:
         return setting.default

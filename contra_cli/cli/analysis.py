@@ -14,7 +14,7 @@ _PER_JOB = ("threads", "memory", "quiet")
 _run_directory = click.argument("directory", type=click.Path(path_type=Path, readable=False))
 
 
-def _fail_if_any(refused: dict[str, str]) -> None:
+def _fail_if_any(refused: dict[str, InputError]) -> None:
     if refused:
         from contra_cli.pipeline.analysis import describe_refusals
 

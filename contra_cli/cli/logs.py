@@ -1,11 +1,11 @@
-"""Messages go to stderr, and into a transcript for OUT.log."""
+"""Messages go to stderr, and into a transcript for OUT.log and the report."""
 
-import io
 import logging
 import sys
-from collections.abc import Callable
 
 import click
+
+from contra_cli.transcript import PlainFormatter, Transcript
 
 
 class _Stderr(logging.Handler):
@@ -18,24 +18,19 @@ class _Stderr(logging.Handler):
             self.handleError(record)
 
 
-class _Plain(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        text = "".join(letter if letter.isprintable() else "?" for letter in record.getMessage())
-        return f"Warning: {text}" if record.levelno >= logging.WARNING else text
-
-
-def start_logging(quiet: bool) -> Callable[[], str]:
-    """Log until the command ends. Returns a function that gives every message so far."""
-    logger, transcript = logging.getLogger("contra_cli"), io.StringIO()
+def start_logging(quiet: bool) -> Transcript:
+    """Log until the command ends."""
+    logger = logging.getLogger("contra_cli")
     logger.setLevel(logging.INFO)
-    handlers = [_Stderr(logging.WARNING if quiet else logging.INFO), logging.StreamHandler(transcript)]
-    for handler in handlers:
-        handler.setFormatter(_Plain())
-        logger.addHandler(handler)
+    stderr = _Stderr(logging.WARNING if quiet else logging.INFO)
+    stderr.setFormatter(PlainFormatter())
+    transcript = Transcript()
+    logger.addHandler(stderr)
+    logger.addHandler(transcript)
 
     @click.get_current_context().call_on_close
     def stop_logging() -> None:
-        for handler in handlers:
-            logger.removeHandler(handler)
+        logger.removeHandler(stderr)
+        logger.removeHandler(transcript)
 
-    return transcript.getvalue
+    return transcript

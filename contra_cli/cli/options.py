@@ -1,5 +1,6 @@
 """Click options made from `Settings`, with YAML defaults and grouped help."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import Field, fields
 from typing import Any, TypeVar
@@ -13,7 +14,7 @@ from contra_cli.errors import InputError
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 SETTINGS = {setting.name: setting for setting in fields(Settings)}
-GENOTYPE_SOURCES = ("bfile", "pfile", "bfile_list", "pfile_list")
+GENOTYPE_SOURCES = ("bfile", "pfile", "bpfile", "bfile_list", "pfile_list")
 GENOTYPES = (*GENOTYPE_SOURCES, "chr_set")
 FILTERS = ("keep", "remove", "extract", "exclude", "chr", "maf", "geno", "mind", "hwe")
 PRUNING = ("window", "step", "r2")
@@ -21,7 +22,15 @@ COMMON = ("out", "quiet", "threads", "memory")
 
 
 class GroupedCommand(click.Command):
-    """Lists options under the headings that `Settings` gives them."""
+    """Lists options under the headings that `Settings` gives them, and refuses one that is repeated."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Click would keep an option's last value, and drop the others in silence."""
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for parameter, count in Counter(given).items():
+            if count > 1 and not parameter.multiple and not ctx.resilient_parsing:
+                raise click.UsageError(f"{parameter.opts[0]} is given {count} times; keep one.", ctx)
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         groups: dict[str, list[tuple[str, str]]] = {}

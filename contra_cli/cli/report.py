@@ -2,10 +2,11 @@
 
 import click
 
+from contra_cli.cli.options import GroupedCommand
 from contra_cli.config import Settings
 
 
-@click.command()
+@click.command(cls=GroupedCommand)
 @click.option(
     "--out",
     type=click.Path(readable=False),

@@ -1,6 +1,5 @@
 """A run as separate jobs: plan it, run tasks anywhere that shares the files, and finish."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from contra_cli.outputs.provenance import portable_settings
 from contra_cli.outputs.store import RunDirectory
 from contra_cli.pipeline.analysis import STAGES
 from contra_cli.pipeline.stage import Stage, Study, key_of
+from contra_cli.transcript import Transcript
 
 _MOST_NAMED = 20
 
@@ -79,7 +79,7 @@ def run_task(directory: Path, name: str, index: int, jobs: int | None, **own_set
         run_tasks(study, stage, [task for task in study.missing(stage) if task in share])
 
 
-def finish(directory: Path, transcript: Callable[[], str], **own_settings: Any) -> dict[str, str]:
+def finish(directory: Path, transcript: Transcript, **own_settings: Any) -> dict[str, InputError]:
     study = study_from_plan(RunDirectory(directory).load_plan(), directory, **own_settings)
     _require(study, STAGES)
     with thread_pool(study):

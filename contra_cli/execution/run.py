@@ -4,7 +4,7 @@ import json
 import logging
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,15 +13,17 @@ from contra_cli.config import Settings
 from contra_cli.errors import InputError
 from contra_cli.execution.local import TaskRunner, on_threads, run_stages, thread_pool
 from contra_cli.outputs.atomic import check_outputs, output_path, staged_files
-from contra_cli.outputs.names import trait_labels
+from contra_cli.outputs.names import trait_labels, trait_tables
 from contra_cli.outputs.provenance import describe_versions, is_written_config, write_config
 from contra_cli.outputs.report.findings import Findings, TraitDigest, drawn_traits
+from contra_cli.outputs.stale import outdated_files, set_aside, stale_folder
 from contra_cli.outputs.store import RunDirectory
 from contra_cli.outputs.tsv import write_tsv
 from contra_cli.pipeline import analysis, loci, summary
 from contra_cli.pipeline.cohort import input_paths
 from contra_cli.pipeline.selection import select
 from contra_cli.pipeline.stage import Study, key_of
+from contra_cli.transcript import Transcript
 
 log = logging.getLogger(__name__)
 
@@ -32,14 +34,13 @@ def run_directory(settings: Settings) -> RunDirectory:
     return RunDirectory(Path(settings.work_dir or output_path(settings.out, "work")))
 
 
-def table_paths(study: Study) -> list[tuple[Path, Path]]:
-    settings, names = study.settings, [trait.name for trait in study.cohort.traits]
-    lone = not settings.pheno and len(names) + len(study.cohort.refused_traits) == 1
-    infixes = [""] if lone else [f"{label}." for label in trait_labels(names)]
-    return [
-        (output_path(settings.out, f"{i}snps.tsv"), output_path(settings.out, f"{i}loci.tsv"))
-        for i in infixes
-    ]
+def _trait_stems(study: Study) -> dict[str, str]:
+    """The prefix of each trait's files, whether or not it is refused."""
+    settings, cohort = study.settings, study.cohort
+    names = [*(trait.name for trait in cohort.traits), *cohort.refused_traits]
+    if not settings.pheno and len(names) == 1:
+        return {names[0]: settings.out}
+    return {name: f"{settings.out}.{label}" for name, label in zip(names, trait_labels(names), strict=True)}
 
 
 def open_study(settings: Settings, config: str | None = None) -> Study:
@@ -50,7 +51,7 @@ def open_study(settings: Settings, config: str | None = None) -> Study:
     )
     log.info(describe_versions())
     study = Study(settings, analysis.load_analysis(settings), directory)
-    tables = [path for pair in table_paths(study) for path in pair]
+    tables = [path for stem in _trait_stems(study).values() for path in trait_tables(stem)]
     check_outputs([*run_files, *tables], input_paths(settings, study.cohort))
     return study
 
@@ -81,7 +82,7 @@ def run_analysis_stages(study: Study, runner: TaskRunner = on_threads) -> None:
     run_stages(study, [stage for stage in analysis.STAGES if stage not in first], runner)
 
 
-def run(settings: Settings, config: str | None, transcript: Callable[[], str]) -> dict[str, str]:
+def run(settings: Settings, config: str | None, transcript: Transcript) -> dict[str, InputError]:
     """Run or resume an analysis. Returns the traits that were refused, with the reasons."""
     study = open_study(settings, config)
     with _working_in(study, run_directory(settings)), thread_pool(study):
@@ -95,23 +96,26 @@ def run(settings: Settings, config: str | None, transcript: Callable[[], str]) -
         return write_results(study, transcript)
 
 
-def write_results(study: Study, transcript: Callable[[], str]) -> dict[str, str]:
+def write_results(study: Study, transcript: Transcript) -> dict[str, InputError]:
     """Write every file under a temporary name, and only then replace earlier results."""
-    settings, paths, started = study.settings, table_paths(study), time.perf_counter()
+    settings, stems, started = study.settings, _trait_stems(study), time.perf_counter()
     refused = analysis.refused_traits(study)
+    analysis.warn_if_out_of_reach(study)
     numbers = {trait.name: k for k, trait in enumerate(study.cohort.traits) if trait.name not in refused}
+    paths = {name: trait_tables(stems[name]) for name in numbers}
     entries = [
-        summary.summarise_trait(study, k) | {"snps": paths[k][0].name, "loci": paths[k][1].name}
-        for k in numbers.values()
+        summary.summarise_trait(study, k) | {"snps": paths[name][0].name, "loci": paths[name][1].name}
+        for name, k in numbers.items()
     ]
-    overview = summary.summarise_run(study) | {"traits": entries, "failed_traits": refused}
+    failed = {name: error.shareable for name, error in refused.items()}
+    overview = summary.summarise_run(study) | {"traits": entries, "failed_traits": failed}
     report, counts, config, log_file = (output_path(settings.out, name) for name in _RUN_FILES)
     lines: dict[str, list[str]] = {}
     with staged_files() as stage:
 
         def write_trait(entry: dict[str, Any]) -> TraitDigest:
             name = entry["name"]
-            result, (snps, loci) = select(study, numbers[name]), paths[numbers[name]]
+            result, (snps, loci) = select(study, numbers[name]), paths[name]
             write_tsv(result.snps, stage(snps))
             write_tsv(result.loci, stage(loci))
             lines[name] = summary.describe_selection(entry, result, settings.fdr)
@@ -120,21 +124,28 @@ def write_results(study: Study, transcript: Callable[[], str]) -> dict[str, str]
             )
 
         digests = study.ordered_map(write_trait, entries)  # on the pool, while this thread draws
-        from contra_cli.outputs.report.page import write_report
+        from contra_cli.outputs.report.page import draw_report
 
-        write_report(settings.out, stage(report), overview, digests, settings.fdr)
-        stage(counts).write_text(json.dumps(overview) + "\n")
-        write_config(stage(config), settings)
+        drawn = draw_report(overview, digests)
         log.info("Tables and report: %.2f s", time.perf_counter() - started)
         for line in (line for name in numbers for line in lines[name]):
             log.info("%s", line)
-        for reason in refused.values():
+        for reason in failed.values():
             log.info("Not analysed: %s", reason)
+        summary.warn_against_pooling(study)
+        staged = {stems[name]: [stage(path) for path in tables] for name, tables in paths.items()}
+        if stale := outdated_files(settings.out, [stems[name] for name in refused], staged):
+            log.info(
+                "Moved %d outdated file(s) of an earlier run to %s.", len(stale), stale_folder(settings.out)
+            )
+        overview |= {"warnings": transcript.warnings(), "notes": transcript.notes()}
+        drawn.write(settings.out, stage(report), overview, settings.fdr)
+        stage(counts).write_text(json.dumps(overview) + "\n")
+        write_config(stage(config), settings)
         written = (
-            paths[next(iter(numbers.values()))]
-            if len(numbers) == 1
-            else [f"{settings.out}.TRAIT.snps.tsv", "loci.tsv"]
+            next(iter(paths.values())) if len(paths) == 1 else (f"{settings.out}.TRAIT.snps.tsv", "loci.tsv")
         )
         log.info("Results: %s and %s. Report: %s. Log: %s.", *written, report, log_file)
-        stage(log_file).write_text(transcript(), encoding="utf-8")
+        stage(log_file).write_text(transcript.text(), encoding="utf-8")
+        set_aside(settings.out, stale)
     return refused

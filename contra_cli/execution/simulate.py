@@ -31,7 +31,7 @@ _MOST_CAUSAL, _TESTS_PER_CAUSAL, _SAMPLES_PER_CAUSAL = 100, 300, 120
 
 def plant(settings: Settings, design: TraitDesign) -> None:
     cohort, paths = (
-        with_background(settings, load_cohort(settings)),
+        with_background(load_cohort(settings)),
         simulation_paths(settings.out),
     )
     check_outputs(paths, input_paths(settings, cohort))
@@ -42,9 +42,7 @@ def plant(settings: Settings, design: TraitDesign) -> None:
     samples, kept = cohort.fileset.samples, qc.kept_samples(study)
     columns = {name: as_plink_codes(design, values) for name, values in planted.items()}
     with staged_files() as stage:
-        write_tsv(
-            pd.DataFrame({"FID": samples.fid[kept], "IID": samples.iid[kept], **columns}), stage(paths[0])
-        )
+        write_tsv(pd.DataFrame(samples.id_columns(kept) | columns), stage(paths[0]))
         write_tsv(truth, stage(paths[1]))
     log.info("Wrote the simulated traits to %s and their causal variants to %s.", *paths)
 
@@ -58,7 +56,7 @@ def _model_trait(settings: Settings, cohort: Cohort) -> Trait | None:
             raise
         return None
     if settings.pheno and not own.traits:
-        raise InputError(next(iter(own.refused_traits.values())))
+        raise next(iter(own.refused_traits.values()))
     return next(iter(own.traits), None)
 
 
@@ -73,7 +71,7 @@ def score_traits(study: Study, truth: pd.DataFrame, levels: list[float]) -> pd.D
 def calibrate(settings: Settings, chosen: dict[str, Any]) -> pd.DataFrame:
     """`chosen` holds the fields of a `TraitDesign` that the user set; the study suggests the rest."""
     cohort, path = (
-        with_background(settings, load_cohort(settings)),
+        with_background(load_cohort(settings)),
         output_path(settings.out, "calibration.tsv"),
     )
     check_outputs([path], input_paths(settings, cohort))

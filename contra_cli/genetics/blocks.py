@@ -15,8 +15,8 @@ _COST_PER_CUT = 0.3  # of the median crossing cost: many weak pairs also predict
 _MOST_PREDICTED = 0.2
 
 
-def find_blocks(sketch: Sketch, positions: Array) -> tuple[Array, int]:
-    """The first variant of each block, and the number of tags, which counts distinct tests.
+def find_blocks(sketch: Sketch, positions: Array) -> tuple[Array, Array]:
+    """The first variant of each block, and the tags, each of which starts a distinct test.
 
     A variant loses power to its best proxy outside the block and resolution to the block's width.
     Both are costs for each variant, so their balance does not depend on the density of variants.
@@ -26,7 +26,7 @@ def find_blocks(sketch: Sketch, positions: Array) -> tuple[Array, int]:
     cuts = _cheapest_cuts(
         edges, positions * (_COST_PER_MB / 1e6), crossing + _COST_PER_CUT * np.median(crossing)
     )
-    return edges[_merge_predicted(cuts, edges, crossing)], len(tags)
+    return edges[_merge_predicted(cuts, edges, crossing)], tags
 
 
 @kernel

@@ -1,5 +1,7 @@
 """Hardy-Weinberg tests: the exact one of --hwe, and one that allows for ancestry and inbreeding."""
 
+import math
+
 import numpy as np
 
 from contra_cli.arrays import Array
@@ -9,31 +11,77 @@ from contra_cli.jit import kernel
 _LEAST_Z = 6.0
 _SHARED = 0.7
 _LEAST_EXPECTED = 5  # rare homozygotes, below which the normal approximation fails
+_NEGLIGIBLE = 40.0  # log likelihood below that of the table seen
+_LEAST_LOG_P = -700.0
 
 
 @kernel
-def exact_p_values(counts: Array) -> Array:
-    """The chance, given the allele counts, of a heterozygote count no likelier than the one seen."""
-    p = np.ones(len(counts))
-    for j in range(len(counts)):
-        seen, rare, common = (
-            counts[j, ONE],
-            min(counts[j, TWO], counts[j, ZERO]),
-            max(counts[j, TWO], counts[j, ZERO]),
+def exact_p_values(diploid: Array, haploid: Array) -> Array:
+    """The chance, given the allele counts, of genotype counts no likelier than those seen.
+
+    With haploid samples, their share of each allele varies too (Graffelman and Weir 2016, Heredity 116:558).
+    Without, this is the test of Wigginton, Cutler and Abecasis (2005, Am J Hum Genet 76:887).
+    """
+    p = np.zeros(len(diploid))
+    for j in range(len(p)):
+        pairs, singles = (
+            diploid[j, TWO] + diploid[j, ONE] + diploid[j, ZERO],
+            haploid[j, TWO] + haploid[j, ZERO],
         )
-        total = tail = 1.0  # Likelihoods are relative to that of the count seen.
-        for step in (2, -2):
-            mixed, few, many, likelihood = float(seen), float(rare), float(common), 1.0
-            while 1e-20 < likelihood < 1e300 and (few if step > 0 else mixed - 1) > 0:
-                if step > 0:
-                    likelihood *= 4 * few * many / ((mixed + 1) * (mixed + 2))
-                else:
-                    likelihood *= mixed * (mixed - 1) / (4 * (few + 1) * (many + 1))
-                mixed, few, many = mixed + step, few - step / 2, many - step / 2
-                total += likelihood
-                tail += likelihood if likelihood <= 1 + 1e-9 else 0
-        p[j] = tail / total
+        copies, alleles = 2 * diploid[j, TWO] + diploid[j, ONE] + haploid[j, TWO], 2 * pairs + singles
+        seen = _log_ways(pairs, singles, copies, haploid[j, TWO], diploid[j, ONE])
+        log_chance = seen - _log_choose(alleles, copies)
+        if log_chance < _LEAST_LOG_P:
+            continue
+        low, high = max(0, copies - 2 * pairs), min(singles, copies)
+        middle = min(max(singles * copies // max(alleles, 1), low), high)
+        tail = 0.0
+        for start, stop, step in ((middle, low - 1, -1), (middle + 1, high + 1, 1)):
+            for in_singles in range(start, stop, step):
+                if (
+                    _log_choose(singles, in_singles) + _log_choose(2 * pairs, copies - in_singles)
+                    < seen - _NEGLIGIBLE
+                ):
+                    break
+                tail += _tail_of_row(pairs, singles, copies, in_singles, seen)
+        p[j] = min(tail * math.exp(log_chance), 1.0)
     return p
+
+
+@kernel
+def _log_choose(n: int, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+
+@kernel
+def _log_ways(pairs: int, singles: int, copies: int, in_singles: int, mixed: int) -> float:
+    """To deal out an allele's copies so that `in_singles` go to haploids and `mixed` to heterozygotes."""
+    homozygous = (copies - in_singles - mixed) // 2
+    among_pairs = _log_choose(pairs, mixed) + _log_choose(pairs - mixed, homozygous) + mixed * math.log(2)
+    return _log_choose(singles, in_singles) + among_pairs
+
+
+@kernel
+def _tail_of_row(pairs: int, singles: int, copies: int, in_singles: int, seen: float) -> float:
+    """Over the counts of heterozygotes, the sum of the likelihood ratios to `seen` that are at most 1."""
+    in_pairs = copies - in_singles
+    rare = min(in_pairs, 2 * pairs - in_pairs)
+    likeliest = rare * (2 * pairs - rare) // max(2 * pairs, 1)
+    likeliest += (rare - likeliest) % 2
+    peak = math.exp(_log_ways(pairs, singles, copies, in_singles, likeliest) - seen)
+    most = 1 + 1e-12 * (abs(seen) + 100)  # Ties count, however the logarithms were rounded.
+    tail = peak if peak <= most else 0.0
+    for step in (2, -2):
+        mixed, ratio = float(likeliest), peak
+        while ratio > 1e-18 and 0 <= mixed + step <= rare:
+            few, many = (rare - mixed) / 2, pairs - (rare + mixed) / 2
+            if step > 0:
+                ratio *= 4 * few * many / ((mixed + 1) * (mixed + 2))
+            else:
+                ratio *= mixed * (mixed - 1) / (4 * (few + 1) * (many + 1))
+            mixed += step
+            tail += ratio if ratio <= most else 0.0
+    return tail
 
 
 def departs_from_equilibrium(counts: Array, explained: Array) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from contra_cli.arrays import Array, OrderedMap, random_stream
 from contra_cli.genetics.bits import popcount
 from contra_cli.genetics.genotypes import Genotypes
+from contra_cli.inputs.kinship import RelatedPairs
 from contra_cli.jit import inlined, kernel
 
 MOST_MARKERS = 16384
@@ -15,6 +16,8 @@ _SCREEN_WORDS = 32  # Every pair is first compared on this many words of 64 mark
 _SCREEN_SHARE = 0.55  # of the threshold, which a pair must reach there
 _MOST_RELATIVES = 64  # of one person in one call; more than this is a pedigree, which needs no list
 _TILE = 64
+_SPOT_CHECKED = 1000  # samples, which meet omissions that touch one in 200 with a chance of 99%
+_CLEARLY_RELATED = 1.3  # times the threshold; nearer to it, two estimates may fall on either side
 
 
 def sample_planes(markers: Genotypes, ordered_map: OrderedMap) -> Array:
@@ -89,15 +92,30 @@ def screen_planes(planes: Array) -> Array:
     return np.ascontiguousarray(planes[:, :, spare : planes.shape[2] - spare])
 
 
-def related_pairs(
-    planes: Array, screen: Array, start: int, stop: int, threshold: float
-) -> tuple[Array, Array]:
+def related_pairs(planes: Array, screen: Array, start: int, stop: int, threshold: float) -> RelatedPairs:
     """The pairs of samples in [start, stop) with earlier samples, and their kinship."""
     partners = np.full((stop - start, _MOST_RELATIVES), -1, np.int32)
     kinship = np.zeros(partners.shape, np.float32)
     _search(planes, screen, start, threshold, partners, kinship)
     row, slot = np.nonzero(partners >= 0)
-    return np.c_[partners[row, slot], start + row], kinship[row, slot]
+    return RelatedPairs(np.c_[partners[row, slot], start + row], kinship[row, slot])
+
+
+def omits_relatives(listed: RelatedPairs, planes: Array, threshold: float, family_ids: Array) -> bool:
+    """Compares some samples with everyone, and each with the next of its family, in linear time."""
+    n, least = len(planes), _CLEARLY_RELATED * threshold
+    order = random_stream(0, "spot check").permutation(n)
+    shuffled = planes[order]
+    spotted = order[
+        related_pairs(shuffled, screen_planes(shuffled), max(n - _SPOT_CHECKED, 0), n, least).pairs
+    ]
+    by_family = order[
+        np.argsort(np.unique(family_ids.astype(str), return_inverse=True)[1][order], kind="stable")
+    ]
+    neighbours = np.c_[by_family[:-1], by_family[1:]][family_ids[by_family[:-1]] == family_ids[by_family[1:]]]
+    related = np.array([king(planes, a, b) > least for a, b in neighbours.tolist()], bool)
+    pairs = np.sort(np.r_[spotted, neighbours[related]], axis=1)
+    return not np.isin(RelatedPairs(pairs, np.ones(len(pairs))).keys(), listed.keys()).all()
 
 
 @kernel

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from contra_cli.arrays import Array
 from contra_cli.errors import InputError
@@ -15,13 +16,22 @@ AFTER_AUTOSOMES = ["X", "Y", "XY", "MT"]
 HUMAN_AUTOSOMES = 22
 _MOST_CHROMOSOMES = 99  # in PLINK, with X, Y, XY and MT
 _FIRST_SCAFFOLD = 1000
-_SYNONYMS = {"M": "MT", "PAR1": "XY", "PAR2": "XY"}
+_REGIONS = ("PAR1", "PAR2")  # of XY, but --chr tells the three apart, as PLINK does
+_SYNONYMS = {"M": "MT"} | dict.fromkeys(_REGIONS, "XY")
+
+
+class ChromosomeSet(NamedTuple):
+    autosomes: int | None = None  # None for the human set
+    haploid: bool = False
+
+
+def _bare(name: str) -> str:
+    return name.upper().removeprefix("CHR")
 
 
 def canonical(name: str) -> int | str:
     """A chromosome's number, or X, Y, XY or MT; a scaffold keeps its name."""
-    bare = name.upper().removeprefix("CHR")
-    bare = _SYNONYMS.get(bare, bare)
+    bare = _SYNONYMS.get(_bare(name), _bare(name))
     if re.fullmatch("[0-9]{1,3}", bare) and int(bare) < _FIRST_SCAFFOLD - len(AFTER_AUTOSOMES):
         return int(bare)
     return bare if bare in AFTER_AUTOSOMES else name
@@ -36,11 +46,7 @@ def count_autosomes(names: Iterable[str], chr_set: int | None) -> int | None:
         raise InputError(
             f"The variants include chromosome {highest}, too high for --chr-set {chr_set}; raise it."
         )
-    log.info(
-        "Chromosome %d is not human, so every numbered chromosome is taken as an autosome. "
-        "If a number stands for X, give the count of autosomes with --chr-set.",
-        highest,
-    )
+    log.info("Chromosome %d is not human, so no number is taken to stand for X, Y or MT.", highest)
     return highest
 
 
@@ -66,24 +72,27 @@ def are_scaffolds(codes: Array) -> Array:
     return (codes >= _FIRST_SCAFFOLD) | numbered
 
 
-def parse_selection(spec: str, names: Iterable[str], autosomes: int | None) -> set[int | str]:
-    """The numbers and scaffold names that `--chr 1-4,22,X` stands for."""
-    present = set(names)
+def choose(spec: str, names: list[str], autosomes: int | None) -> list[bool]:
+    """Which of the names `--chr 1-4,22,X` stands for."""
 
     def number(name: str) -> int | None:
         key = canonical(name)
-        if key in AFTER_AUTOSOMES:
+        if key in AFTER_AUTOSOMES and _bare(name) not in _REGIONS:
             return (autosomes or HUMAN_AUTOSOMES) + 1 + AFTER_AUTOSOMES.index(str(key))
         return key if isinstance(key, int) else None
 
+    def label(name: str) -> str:
+        return _bare(name) if _bare(name) in _REGIONS else name
+
+    present = set(names)
     chosen: set[int | str] = set()
     for entry in re.sub(r"\s*-\s*", "-", spec).replace(",", " ").split():
         start, dash, end = entry.partition("-")
         first, last = number(start), number(end if dash else start)
         if first is not None and last is not None and first <= last:
             chosen.update(range(first, last + 1))
-        elif entry in present:
-            chosen.add(entry)
+        elif entry in present or label(entry) in _REGIONS:
+            chosen.add(label(entry))
         else:
             raise InputError(f"--chr {shown(entry)} is no chromosome or range; write it like 1-4,22,X.")
-    return chosen
+    return [number(name) in chosen or label(name) in chosen for name in names]

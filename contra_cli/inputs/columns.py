@@ -13,8 +13,10 @@ from contra_cli.errors import InputError
 from contra_cli.inputs.text import shown
 
 MISSING_WORDS = ["", ".", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null"]
-_NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
+NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
 _MISSING_AMONG_NUMBERS = ["none", "-"]  # Among labels, these are levels.
+MOST_QUOTED = 8
+"""More distinct values than this may be names or dates, and no message shows any of them."""
 _FRACTION = re.compile(r"[+-]?\d+([.,])\d+")
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 
@@ -42,12 +44,22 @@ class Column:
     """The line of the file that each cell is on."""
     comma_is_decimal: bool = False
     """Whether the rest of the file shows that 1,234 is a fraction, and so that 1.234 may not be."""
+    is_categorical: bool = False
+    """Whether its source says that even numbers in it are labels."""
 
     def __len__(self) -> int:
         return len(self.cells)
 
     def take(self, rows: Array) -> "Column":
         return replace(self, cells=self.cells.take(rows), lines=self.lines[rows])
+
+    def followed_by(self, other: "Column") -> "Column":
+        return replace(
+            self,
+            path=f"{self.path} or {other.path}",
+            cells=pa.concat_arrays([self.cells, other.cells]),
+            lines=np.append(self.lines, other.lines),
+        )
 
     def text(self) -> Array:
         """The cells as typed, in an object array."""
@@ -58,32 +70,36 @@ class Column:
         return self._is_one_of(MISSING_WORDS) | _mask(pc.equal(self.cells, "NONE"))
 
     def is_number(self) -> Array:
-        return _mask(pc.match_substring_regex(self._with_ascii_minus(), _NUMBER))
+        return _mask(pc.match_substring_regex(self._with_ascii_minus(), NUMBER))
 
-    def numbers(self) -> Array:
+    def numbers(self, *, finite: bool = True) -> Array:
         """The cells as float64, NaN where missing. Any other word is refused, naming its line."""
         try:
             values = _floats(pc.if_else(pc.equal(self.cells, "NA"), None, self.cells))
         except pa.ArrowInvalid:
             values = self._spelt_numbers()
         self._refuse_thousands("." if self.comma_is_decimal else ",")
-        self.refuse(np.isinf(values), "is not a finite number; correct it, or write NA")
+        if finite:
+            self.refuse(np.isinf(values), "is not a finite number; correct it, or write NA")
         return values
 
     def refuse(self, faulty: Array, complaint: str) -> None:
         """Raise for the first faulty cell, if there is one."""
-        if faulty.any():
-            row = int(faulty.argmax())
-            cell = shown(self.cells[row].as_py())
-            raise InputError(
-                f"{self.path} line {self.lines[row]}: {cell} in column {shown(self.name)} {complaint}."
-            )
+        if not faulty.any():
+            return
+        row = int(faulty.argmax())
+        line = f"{self.path} line {self.lines[row]}"
+        fault = f"in column {shown(self.name)} {complaint}."
+        shareable = f"{line}: the cell {fault}"
+        if len(pc.unique(self.cells.filter(faulty))) <= MOST_QUOTED:
+            raise InputError(f"{line}: {shown(self.cells[row].as_py())} {fault}", shareable)
+        raise InputError(shareable)
 
     def _with_ascii_minus(self) -> pa.Array:
         return pc.replace_substring(self.cells, "−", "-")
 
     def _spelt_numbers(self) -> Array:
-        is_number = self.is_number()
+        is_number = self.is_number() | self._is_one_of(["inf", "-inf"])
         absent = self.missing() | self._is_one_of(_MISSING_AMONG_NUMBERS)
         self.refuse(~is_number & ~absent, "is not a plain number; correct it, or write NA")
         cells = pc.if_else(pa.array(is_number), self._with_ascii_minus(), None)

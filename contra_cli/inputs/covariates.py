@@ -14,6 +14,7 @@ from contra_cli.inputs import limits
 from contra_cli.inputs.columns import Column
 from contra_cli.inputs.sample_columns import (
     Role,
+    TableSource,
     has_value,
     is_numeric,
     read_sample_columns,
@@ -35,31 +36,30 @@ class Covariates:
 
 
 def read_covariates(
-    path: str | None, names: Sequence[str], samples: Samples, *, minus_nine: str | None = None
+    sources: Sequence[TableSource], names: Sequence[str], samples: Samples, *, minus_nine: str | None = None
 ) -> Covariates:
-    if path is None:
+    if not sources:
         if names:
             raise InputError("--covar-name picks columns of a covariate file; give that file with --covar.")
         return Covariates([], np.empty((len(samples), 0)))
-    source = read_sample_columns(path, names, samples, _ROLE)
     labels: list[str] = []
     parts = []
-    for whole in source.columns:
-        column = whole.take(source.rows)
+    for source in read_sample_columns(sources, names, samples, _ROLE):
+        column = source.matched
         filled = has_value(column)
         if not filled.any():
             raise InputError(
-                f"{path}: covariate {shown(column.name)} is missing for every sample; "
+                f"{column.path}: covariate {shown(column.name)} is missing for every sample; "
                 "leave it out with --covar-name."
             )
-        if is_numeric(column, filled):
+        if is_numeric(column, filled) and not column.is_categorical:
             added, values = [column.name], without_minus_nine(column, column.numbers(), minus_nine)[:, None]
         else:
             added, values = _indicators(column, filled)
         labels += added
-        limits.COVARIATES.check(len(labels), path)
-        parts.append(values)
-    return Covariates(labels, source.spread(np.hstack(parts)))
+        limits.COVARIATES.check(len(labels), column.path)
+        parts.append(source.spread(values, len(samples)))
+    return Covariates(labels, np.hstack(parts))
 
 
 def _folded(label: str) -> str:
@@ -79,11 +79,12 @@ def _indicators(column: Column, filled: Array) -> tuple[list[str], Array]:
     limits.LEVELS.check(len(levels), place)
     if len(levels) > max(10, filled.sum() / 2):
         raise InputError(
-            f"{place} is text with {len(levels)} levels in {filled.sum()} samples, such as "
-            f"{shown(levels[0])}; write it as plain numbers, or leave it out with --covar-name."
+            f"{place} is text with {len(levels)} levels in {filled.sum()} samples; "
+            "write it as plain numbers, or leave it out with --covar-name."
         )
     log.info("%s: categorical, with %d level(s).", column.name, len(levels))
     first = min(1, len(levels) - 1)  # A lone level stays, to be dropped and logged like any constant.
     values = (codes[:, None] == np.arange(first, len(levels))).astype(np.float64)
     values[~filled] = np.nan
-    return [f"{column.name}={level}" for level in levels[first:]], values
+    # By number, since a rare label could single a person out in the log or the report.
+    return [f"{column.name}=level {level + 1}" for level in range(first, len(levels))], values

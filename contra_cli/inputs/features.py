@@ -13,7 +13,7 @@ from contra_cli.arrays import Array
 from contra_cli.errors import InputError
 from contra_cli.inputs.columns import Column
 from contra_cli.inputs.sample_columns import is_numeric
-from contra_cli.inputs.tables import read_table
+from contra_cli.inputs.tables import first_line_that, read_table
 from contra_cli.inputs.text import listed, shown
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,9 @@ def read_features(
     path: str, target: str, ignore: Sequence[str] = (), categorical: Sequence[str] = ()
 ) -> FeatureTable:
     """Every column but `target` and `ignore` is a feature. `categorical` names numbers that are labels."""
-    table = read_table(path, is_header=lambda cells: target.lower() in map(str.lower, cells))
+    table = read_table(
+        path, find_header=first_line_that(lambda cells: target.lower() in map(str.lower, cells))
+    )
     if not table.has_header:
         _refuse_unknown(path, "--target", target, read_table(path).names)
     alike = [name for name in table.names if name.lower() == target.lower()]

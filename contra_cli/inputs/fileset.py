@@ -15,14 +15,25 @@ from contra_cli.arrays import Array
 from contra_cli.errors import InputError
 from contra_cli.inputs import limits, memory, packing
 from contra_cli.inputs.bed import BedFile
+from contra_cli.inputs.chromosomes import ChromosomeSet, count_autosomes
 from contra_cli.inputs.pgen import PgenFile
 from contra_cli.inputs.samples import Samples, read_samples
 from contra_cli.inputs.text import is_file, read_blocks, shown
-from contra_cli.inputs.variants import allele_counts, read_variant_file, variant_table
+from contra_cli.inputs.variants import (
+    allele_counts,
+    chromosome_names,
+    read_variant_file,
+    variant_table,
+    with_kinds,
+)
 
 log = logging.getLogger(__name__)
 
-_SUFFIXES = {"--bfile": (".bed", ".bim", ".fam"), "--pfile": (".pgen", ".pvar", ".psam")}
+_SUFFIXES = {
+    "--bfile": (".bed", ".bim", ".fam"),
+    "--pfile": (".pgen", ".pvar", ".psam"),
+    "--bpfile": (".pgen", ".bim", ".fam"),
+}
 _PLINK_IMPORTS = {
     ".vcf": "--vcf {}",
     ".vcf.gz": "--vcf {}",
@@ -49,14 +60,28 @@ class Fileset:
     """Samples, variants in file order, and their genotypes."""
 
     def __init__(
-        self, samples: Samples, variants: pd.DataFrame, human: bool, paths: list[Path], parts: list[_Part]
+        self,
+        samples: Samples,
+        variants: pd.DataFrame,
+        declared: ChromosomeSet,
+        paths: list[Path],
+        parts: list[_Part],
     ) -> None:
         self.samples = samples
-        self.variants = variants
-        self.human = human
+        self.autosomes = count_autosomes(chromosome_names(variants), declared.autosomes)
+        self.haploid = declared.haploid
+        self.variants = with_kinds(variants, self.autosomes)
         self.paths = paths
         self._parts = parts
         self._starts = np.cumsum([0, *(part.variant_count for part in parts)])
+
+    @property
+    def human(self) -> bool:
+        return self.autosomes is None
+
+    def with_autosomes(self, count: int) -> "Fileset":
+        declared = ChromosomeSet(count, self.haploid)
+        return Fileset(self.samples, self.variants, declared, self.paths, self._parts)
 
     def read(self, indices: Array) -> Array:
         """New rows of two-bit codes, padded as missing to a multiple of 64 samples. Thread-safe."""
@@ -78,24 +103,27 @@ class Fileset:
         return rows
 
 
-def open_fileset(bfile: Sequence[str], pfile: Sequence[str], chr_set: int | None = None) -> Fileset:
+def open_fileset(
+    bfile: Sequence[str], pfile: Sequence[str], chr_set: int | None = None, bpfile: Sequence[str] = ()
+) -> Fileset:
     """Open one fileset, or several with the same people as one. The first gives sex and phenotypes."""
     files = [
         (option, _find_files(prefix, option))
-        for option, prefixes in (("--bfile", bfile), ("--pfile", pfile))
+        for option, prefixes in (("--bfile", bfile), ("--pfile", pfile), ("--bpfile", bpfile))
         for prefix in prefixes
     ]
     if not files:
         raise InputError("No genotypes were given; name them with --bfile or --pfile.")
     first_sample_file = files[0][1][2]
     samples = read_samples(first_sample_file)
-    parts, tables = [], []
+    parts, tables, haploid = [], [], False
     for option, (genotype_file, variant_file, sample_file) in files:
         order = (
             None if sample_file == first_sample_file else _sample_order(samples, read_samples(sample_file))
         )
         table, declared = read_variant_file(variant_file)
-        chr_set = chr_set or declared
+        chr_set = chr_set or declared.autosomes
+        haploid |= declared.haploid
         tables.append(table)
         limits.VARIANTS.check(sum(map(len, tables)), variant_file)
         source: packing.GenotypeSource
@@ -104,21 +132,19 @@ def open_fileset(bfile: Sequence[str], pfile: Sequence[str], chr_set: int | None
         else:
             source = PgenFile(genotype_file, len(samples), allele_counts(table))
         parts.append(_Part(source, len(table), order))
-    variants, autosomes = variant_table(tables, chr_set)
-    _refuse_repeats(variants, tables, [paths[1] for _, paths in files])
-    return Fileset(
-        samples, variants, autosomes is None, [path for _, paths in files for path in paths], parts
-    )
+    every_path = [path for _, paths in files for path in paths]
+    fileset = Fileset(samples, variant_table(tables), ChromosomeSet(chr_set, haploid), every_path, parts)
+    _refuse_repeats(fileset.variants, tables, [paths[1] for _, paths in files])
+    return fileset
 
 
 def from_pandas_plink(array: Any, chr_set: int | None = None) -> Fileset:
     """Wrap the result of `read_plink1_bin`, read with its default `ref="a1"`."""
     memory.check_array(array)
     samples = memory.array_samples(array)
-    variants, autosomes = variant_table([memory.array_variants(array)], chr_set)
-    return Fileset(
-        samples, variants, autosomes is None, [], [_Part(memory.PackedArray(array), len(variants))]
-    )
+    variants = variant_table([memory.array_variants(array)])
+    part = _Part(memory.PackedArray(array), len(variants))
+    return Fileset(samples, variants, ChromosomeSet(chr_set), [], [part])
 
 
 def read_prefix_list(path: str | Path) -> list[str]:
@@ -150,9 +176,15 @@ def _find_files(prefix: str, option: str) -> list[Path]:
     stem = _stem(prefix, option)
     if stem is None:
         raise _not_found(prefix, option)
-    genotypes, *texts = (stem + suffix for suffix in _SUFFIXES[option])
-    found = [next(filter(is_file, (name, f"{name}.zst", f"{name}.gz")), name) for name in texts]
-    return [Path(name) for name in (genotypes, *found)]
+    paths = [_perhaps_compressed(stem + suffix) for suffix in _SUFFIXES[option]]
+    if option == "--pfile" and not any(map(is_file, paths[1:])):
+        older = _find_files(stem, "--bpfile")
+        return older if all(map(is_file, older)) else paths
+    return paths
+
+
+def _perhaps_compressed(name: str) -> Path:
+    return Path(next(filter(is_file, (name, f"{name}.zst", f"{name}.gz")), name))
 
 
 def _not_found(prefix: str, option: str) -> InputError:
@@ -175,15 +207,20 @@ def _not_found(prefix: str, option: str) -> InputError:
 
 
 def _sample_order(samples: Samples, other: Samples) -> Array | None:
-    if np.array_equal(samples.iid, other.iid) and np.array_equal(samples.fid, other.fid):
+    ours, theirs = (each.ids.keys(with_fid=True, with_sid=True) for each in (samples, other))
+    if ours.equals(theirs):
         return None
     for first, second in ((other, samples), (samples, other)):
-        order = second.locate(first.fid, first.iid, first.path)
+        order = second.locate(first.ids, first.path)
         if (order < 0).any():
             raise InputError(
                 f"{first.path} has the sample {first.label(int(order.argmin()))}, which {second.path} lacks; "
                 "give every fileset the same people, for example with plink2 --keep."
             )
+    if len(samples) != len(other) or len(np.unique(order)) < len(order):
+        raise InputError(
+            f"{samples.path} and {other.path} do not tell the same samples apart; give both the same SIDs."
+        )
     log.info("%s: samples are matched by ID to those of %s.", other.path, samples.path)
     return order
 

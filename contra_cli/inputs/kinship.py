@@ -1,33 +1,60 @@
-"""Pairs of relatives from a .kin0 of PLINK 2 or KING."""
+"""Pairs of relatives from a .kin0 of PLINK 2 or KING, or a .kin of KING."""
 
 import logging
-from pathlib import Path
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from contra_cli.arrays import Array
 from contra_cli.errors import InputError
 from contra_cli.inputs import limits
-from contra_cli.inputs.samples import Samples
-from contra_cli.inputs.tables import read_table
+from contra_cli.inputs.samples import Ids, Samples
+from contra_cli.inputs.tables import first_line_that, read_table
 from contra_cli.inputs.text import shown
+from contra_cli.transcript import report
 
 log = logging.getLogger(__name__)
 
 _ROLES = {"ID1": "IID1", "ID2": "IID2"} | {
-    name: name for name in ("FID", "FID1", "FID2", "IID1", "IID2", "KINSHIP")
+    name: name for name in ("FID", "FID1", "FID2", "IID1", "IID2", "SID1", "SID2", "KINSHIP")
 }
+
+
+class RelatedPairs(NamedTuple):
+    pairs: Array  # (pairs, 2) sample indices, the lower first
+    kinship: Array
+
+    @classmethod
+    def none(cls) -> "RelatedPairs":
+        return cls(np.zeros((0, 2), np.int64), np.zeros(0, np.float32))
+
+    @classmethod
+    def union(cls, parts: Sequence["RelatedPairs"]) -> "RelatedPairs":
+        """Each pair once and in order, with the first kinship that is given for it."""
+        joined = cls(*map(np.concatenate, zip(*parts, strict=True)))
+        return joined.where(np.unique(joined.keys(), return_index=True)[1])
+
+    def where(self, rows: Array) -> "RelatedPairs":
+        return RelatedPairs(self.pairs[rows], self.kinship[rows])
+
+    def keys(self) -> Array:
+        return self.pairs[:, 0].astype(np.int64) << 32 | self.pairs[:, 1]
+
+
+def read_kinship(paths: Sequence[str], samples: Samples) -> RelatedPairs:
+    """The pairs of genotyped samples in any of the files."""
+    return RelatedPairs.union([_read_pairs(path, samples) for path in paths])
 
 
 def _by_role(names: list[str]) -> dict[str, str]:
     return {_ROLES[name.upper()]: name for name in names if name.upper() in _ROLES}
 
 
-def read_kinship(path: str | Path, samples: Samples) -> tuple[Array, Array, Array]:
-    """(first, second, kinship) for each pair of genotyped samples: once, sorted, with first < second."""
+def _read_pairs(path: str, samples: Samples) -> RelatedPairs:
     table = read_table(
         path,
-        is_header=lambda cells: {"IID1", "IID2", "KINSHIP"} <= _by_role(cells).keys(),
+        find_header=first_line_that(lambda cells: {"IID1", "IID2", "KINSHIP"} <= _by_role(cells).keys()),
         keep=lambda names, _: list(_by_role(names).values()),
         rows=limits.PAIRS,
     )
@@ -37,9 +64,12 @@ def read_kinship(path: str | Path, samples: Samples) -> tuple[Array, Array, Arra
         )
     columns = {role: table.columns[name] for role, name in _by_role(table.names).items()}
 
+    def text(*roles: str) -> Array | None:
+        return next((columns[role].text() for role in roles if role in columns), None)
+
     def locate(side: int) -> Array:
-        fid = columns.get(f"FID{side}", columns.get("FID"))
-        return samples.locate(None if fid is None else fid.text(), columns[f"IID{side}"].text(), table.path)
+        ids = Ids(columns[f"IID{side}"].text(), fid=text(f"FID{side}", "FID"), sid=text(f"SID{side}"))
+        return samples.locate(ids, table.path)
 
     first, second = np.sort([locate(1), locate(2)], axis=0)
     if len(table) and (second < 0).all():
@@ -47,8 +77,11 @@ def read_kinship(path: str | Path, samples: Samples) -> tuple[Array, Array, Arra
             f"{path} shares no sample with {samples.path}: it has {shown(columns['IID1'].text()[0])}, and "
             f"the genotypes have {samples.label(0)}; IDs must match exactly."
         )
-    kinship = columns["KINSHIP"].numbers()
-    usable = np.flatnonzero((first >= 0) & (first != second) & ~np.isnan(kinship))
-    usable = usable[np.unique(first[usable] * len(samples) + second[usable], return_index=True)[1]]
-    log.info("%s: %d of %d rows are distinct pairs of genotyped samples.", path, len(usable), len(table))
-    return first[usable], second[usable], kinship[usable]
+    kinship = columns["KINSHIP"].numbers(finite=False)  # PLINK writes -inf for someone without heterozygotes.
+    genotyped = (first >= 0) & (first != second)
+    report(
+        log,
+        f"{path}: {genotyped.sum():,} of {len(table):,} rows are pairs of genotyped samples.",
+        warn=2 * genotyped.sum() < len(table),
+    )
+    return RelatedPairs(np.c_[first, second], kinship).where(genotyped & np.isfinite(kinship))

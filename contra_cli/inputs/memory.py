@@ -9,6 +9,7 @@ import pyarrow as pa
 from contra_cli.arrays import Array
 from contra_cli.errors import InputError
 from contra_cli.inputs.columns import Column
+from contra_cli.inputs.frames import as_text
 from contra_cli.inputs.packing import batches, file_width, pack_alt_counts
 from contra_cli.inputs.samples import NO_ID, Samples, sex_codes
 
@@ -27,13 +28,7 @@ def check_array(array: Any) -> None:
 def _text(array: Any, coordinate: str, dimension: str) -> Array:
     if coordinate not in array.coords:
         return np.full(array.sizes[dimension], NO_ID, object)
-    values = pd.Series(array[coordinate].values)
-    return (
-        values.astype(str)
-        .where(values.notna(), "NA")
-        .str.removesuffix(".0" if values.dtype.kind == "f" else "")
-        .to_numpy(object)
-    )
+    return as_text(pd.Series(array[coordinate].values))
 
 
 def array_samples(array: Any) -> Samples:

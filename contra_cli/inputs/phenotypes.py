@@ -10,10 +10,11 @@ import pandas as pd
 from contra_cli.arrays import Array
 from contra_cli.errors import InputError
 from contra_cli.inputs import limits
-from contra_cli.inputs.columns import Column
+from contra_cli.inputs.columns import MOST_QUOTED, Column
 from contra_cli.inputs.sample_columns import (
     Role,
-    SampleColumns,
+    SampleColumn,
+    TableSource,
     choose_names,
     has_value,
     is_numeric,
@@ -22,11 +23,15 @@ from contra_cli.inputs.sample_columns import (
 )
 from contra_cli.inputs.samples import PEDIGREE_COLUMNS, Samples
 from contra_cli.inputs.text import listed, shown
+from contra_cli.transcript import report
 
 log = logging.getLogger(__name__)
 
 _ROLE = Role("--pheno-name", "PHENO", PEDIGREE_COLUMNS, limits.TRAITS)
 _LABELS = {"case": 1.0, "control": 0.0, "yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0}
+# More zeros among 1s and 2s than both of these are more likely a third level than missing values.
+_MOST_MISSING_ZEROS = 5
+_LARGEST_ZERO_SHARE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,66 +42,83 @@ class Trait:
     binary: bool
 
 
+@dataclass(frozen=True)
+class Coding:
+    """What the user said of codes that can be read in two ways."""
+
+    one_is_case: bool = False
+    zero_is_missing: bool = False
+    minus_nine: str | None = None
+
+
 def read_traits(
-    path: str | None,
-    names: Sequence[str],
-    samples: Samples,
-    *,
-    one_is_case: bool = False,
-    minus_nine: str | None = None,
-) -> tuple[list[Trait], dict[str, str]]:
-    """The usable traits, and why each other column is not. Without a path, those of the .fam or .psam."""
-    source = _embedded(names, samples) if path is None else read_sample_columns(path, names, samples, _ROLE)
+    sources: Sequence[TableSource], names: Sequence[str], samples: Samples, coding: Coding
+) -> tuple[list[Trait], dict[str, InputError]]:
+    """The usable traits, and why each other column is not. Without tables, those of the .fam or .psam."""
+    columns = read_sample_columns(sources, names, samples, _ROLE) if sources else _embedded(names, samples)
     traits, refusals = [], {}
-    for column in source.columns:
+    for source in columns:
         try:
-            values, binary = _decode(column, source.rows, one_is_case, minus_nine)
-            _check_variation(column, values, binary, embedded=path is None)
+            values, binary = _decode(source, coding, embedded=not sources)
+            _check_variation(source.whole, values, binary, embedded=not sources)
         except InputError as error:
-            refusals[column.name] = str(error)
+            refusals[source.whole.name] = error
         else:
-            traits.append(Trait(column.name, source.spread(values), binary))
+            traits.append(Trait(source.whole.name, source.spread(values, len(samples)), binary))
     return traits, refusals
 
 
-def _embedded(names: Sequence[str], samples: Samples) -> SampleColumns:
+def _embedded(names: Sequence[str], samples: Samples) -> list[SampleColumn]:
     if not samples.phenotypes:
         raise InputError(f"{samples.path} has no phenotype column; give a phenotype file with --pheno.")
     chosen = choose_names(list(samples.phenotypes), names, _ROLE, samples.path)
     everyone = np.arange(len(samples))
-    return SampleColumns([samples.phenotypes[name] for name in chosen], everyone, everyone, len(samples))
+    return [SampleColumn(samples.phenotypes[name], everyone, everyone) for name in chosen]
 
 
-def _decode(whole: Column, rows: Array, one_is_case: bool, minus_nine: str | None) -> tuple[Array, bool]:
-    column = whole.take(rows)
+def _decode(source: SampleColumn, coding: Coding, *, embedded: bool) -> tuple[Array, bool]:
+    """The values, and whether they are binary."""
+    column = source.matched
     filled = has_value(column)
     if not is_numeric(column, filled):
         return _from_labels(column, filled), True
-    values = without_minus_nine(column, column.numbers(), minus_nine)
+    values = without_minus_nine(column, column.numbers(), coding.minus_nine)
     codes = set(np.unique(values[~np.isnan(values)])[:4].tolist())
-    if not codes <= {0, 1, 2} or (one_is_case and codes == {0, 1, 2}):
+    if not codes <= {0, 1, 2} or (coding.one_is_case and codes == {0, 1, 2}):
         return values, False
     # The whole file decides: genotyped people may happen to be controls (1) and unknowns (0) only.
-    if 2 in codes or (not one_is_case and (whole.text() == "2").any()):
+    if 2 in codes or (not coding.one_is_case and np.isin(source.whole.text(), ("2", "2.0")).any()):
         if 0 in codes:
-            log.info("%s: read as 1 = control, 2 = case, 0 = missing (%d).", column.name, (values == 0).sum())
+            _check_zeros(column, values, settled=coding.zero_is_missing, embedded=embedded)
         return np.where(values == 0, np.nan, values - 1), True
-    if codes == {1} and not one_is_case:  # PLINK's control code, for the message that follows.
+    if codes == {1} and not coding.one_is_case:  # PLINK's control code, for the message that follows.
         return values - 1, True
     if codes:
         log.info("%s: coded 0/1, so 1 = case and 0 = control.", column.name)
     return values, True
 
 
+def _check_zeros(column: Column, values: Array, *, settled: bool, embedded: bool) -> None:
+    """Beside 1 and 2, a 0 is PLINK's missing value. Its own sample files leave no doubt of that."""
+    zeros, known = int((values == 0).sum()), int((~np.isnan(values)).sum())
+    doubtful = not settled and zeros > max(_MOST_MISSING_ZEROS, _LARGEST_ZERO_SHARE * known)
+    if doubtful and not embedded:
+        raise InputError(
+            f"{column.path}: trait {shown(column.name)} is coded 0, 1 and 2, and {zeros:,} of its {known:,} "
+            "values are 0; add --1 if it is a score, or --zero-is-missing if 1 is a control and 2 a case."
+        )
+    report(log, f"{column.name}: read as 1 = control, 2 = case, 0 = missing ({zeros:,}).", warn=doubtful)
+
+
 def _from_labels(column: Column, filled: Array) -> Array:
     codes, labels = pd.factorize(column.text()[filled])
-    others = [label for label in labels if label.lower() not in _LABELS]
-    if others:
-        column.refuse(
-            filled & pd.Index(column.text(), dtype=object).isin(others),
-            f"is no number or case/control label (the labels are {listed(list(labels), 8)}); "
-            "use 1/2, 0/1, case/control, yes/no or true/false",
-        )
+    unknown = np.array([label.lower() not in _LABELS for label in labels], bool)
+    if unknown.any():
+        line = column.lines[filled][unknown[codes].argmax()]
+        fault = f"{column.path} line {line}: column {shown(column.name)} has no number or case/control label"
+        remedy = "use 1/2, 0/1, case/control, yes/no or true/false, or pick other columns with --pheno-name."
+        seen = f" (the labels are {listed(list(labels), MOST_QUOTED)})" if len(labels) <= MOST_QUOTED else ""
+        raise InputError(f"{fault}{seen}; {remedy}", shareable=f"{fault}; {remedy}")
     values = np.full(len(column), np.nan)
     values[filled] = np.array([_LABELS[label.lower()] for label in labels])[codes]
     return values

@@ -4,6 +4,7 @@ import difflib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,13 +14,16 @@ from contra_cli.arrays import Array
 from contra_cli.errors import InputError
 from contra_cli.inputs import limits
 from contra_cli.inputs.columns import Column
-from contra_cli.inputs.samples import Samples, id_columns, is_id_header, match_rows
-from contra_cli.inputs.tables import read_table
+from contra_cli.inputs.headers import ID_PLACES, named_id_columns
+from contra_cli.inputs.identities import match_rows, read_people_table
+from contra_cli.inputs.samples import Samples
+from contra_cli.inputs.tables import Table
 from contra_cli.inputs.text import listed, shown
 
 log = logging.getLogger(__name__)
 
 MINUS_NINE = -9
+TableSource = str | Table  # a path, or what was made of a DataFrame
 
 
 @dataclass(frozen=True)
@@ -33,78 +37,120 @@ class Role:
 
 
 @dataclass(frozen=True)
-class SampleColumns:
-    columns: list[Column]
+class SampleColumn:
+    whole: Column
     """With every row of the file."""
     rows: Array
     """The rows that belong to a sample."""
-    indices: Array
+    samples: Array
     """The sample of each of those rows."""
-    sample_count: int
 
-    def spread(self, values: Array) -> Array:
+    @property
+    def matched(self) -> Column:
+        return self.whole.take(self.rows)
+
+    def spread(self, values: Array, sample_count: int) -> Array:
         """From a value for each of `rows` to one for each sample, NaN for those without a row."""
-        spread = np.full((self.sample_count, *values.shape[1:]), np.nan)
-        spread[self.indices] = values
+        spread = np.full((sample_count, *values.shape[1:]), np.nan)
+        spread[self.samples] = values
         return spread
 
 
 def choose_names(available: list[str], asked: Sequence[str], role: Role, path: str) -> list[str]:
     """The columns asked for, where A-C is a range as in PLINK; or all that hold data."""
-    chosen = [name for entry in asked for name in _expand(entry, available, role, path)]
-    if not asked:
-        chosen = [name for name in available if name.upper() not in role.not_data]
+    for entry in asked:
+        if not _expand(entry, available):
+            by_lower_case = {name.lower(): name for name in available}
+            near = difflib.get_close_matches(entry.lower(), by_lower_case, 1)
+            hint = (
+                f"did you mean {shown(by_lower_case[near[0]])}?"
+                if near
+                else f"it has {listed(available, 10) or 'none'}."
+            )
+            raise InputError(f"{path} has no column {shown(entry)} for {role.option}; {hint}")
+    chosen = _wanted(available, asked, role)
     role.limit.check(len(chosen), path)
-    return list(dict.fromkeys(chosen))
+    return chosen
 
 
-def _expand(entry: str, available: list[str], role: Role, path: str) -> list[str]:
+def _wanted(available: list[str], asked: Sequence[str], role: Role) -> list[str]:
+    if asked:
+        return list(dict.fromkeys(name for entry in asked for name in _expand(entry, available)))
+    # After its IDs, an Oxford .sample has each person's share of missing calls.
+    not_data = role.not_data | ({"MISSING"} if available[:1] == ["missing"] else set())
+    return [name for name in available if name.upper() not in not_data]
+
+
+def _expand(entry: str, available: list[str]) -> list[str]:
     if entry in available:
         return [entry]
     first, _, last = entry.partition("-")
     if first in available and last in available[available.index(first) :]:
         return available[available.index(first) : available.index(last) + 1]
-    by_lower_case = {name.lower(): name for name in available}
-    near = difflib.get_close_matches(entry.lower(), by_lower_case, 1)
-    hint = (
-        f"did you mean {shown(by_lower_case[near[0]])}?"
-        if near
-        else f"it has {listed(available, 10) or 'none'}."
-    )
-    raise InputError(f"{path} has no column {shown(entry)} for {role.option}; {hint}")
+    return []
 
 
-def read_sample_columns(path: str, asked: Sequence[str], samples: Samples, role: Role) -> SampleColumns:
-    def keep(names: list[str], has_header: bool) -> list[str]:
-        if has_header:
-            ids = [name for name in id_columns(names) if name]
-            return ids + choose_names([name for name in names if name not in ids], asked, role, path)
-        # Whether one column or two hold IDs is known only from the rows, so allow for both.
-        stems = [f"{role.unnamed}{name}" for name in names[:-1]]
-        places = [int(name.removeprefix(role.unnamed)) for name in choose_names(stems, asked, role, path)]
-        return names[:2] + [name for place in places for name in names[place : place + 2]]
+def read_sample_columns(
+    sources: Sequence[TableSource], asked: Sequence[str], samples: Samples, role: Role
+) -> list[SampleColumn]:
+    """Several tables add up: their columns, and the rows of columns that share a name."""
 
-    table = read_table(path, is_header=is_id_header, keep=keep)
-    indices, ids = match_rows(table, samples)
-    rows = np.flatnonzero(indices >= 0)
-    repeated = pd.Index(indices[rows]).duplicated()
-    if repeated.any():
-        row = rows[repeated.argmax()]
+    def keep(names: list[str], has_header: bool, path: str) -> list[str]:
+        if not asked:  # before any row is parsed
+            ids = named_id_columns(names) or names[:ID_PLACES]
+            role.limit.check(len(_wanted([name for name in names if name not in ids], asked, role)), path)
+        return _wanted(names, asked, role) if has_header and asked else names
+
+    columns: dict[str, SampleColumn] = {}
+    available: list[str] = []
+    paths, unnamed_count = [], 0
+    for source in sources:
+        if isinstance(source, Table):
+            table = source
+        else:
+            table = read_people_table(source, samples, partial(keep, path=source))
+        paths.append(table.path)
+        matches, reading = match_rows(table, samples, has_values=True)
+        repeated = pd.Index(matches.samples).duplicated()
+        if repeated.any():
+            first = repeated.argmax()
+            raise InputError(
+                f"{table.path} line {table.lines[matches.rows[first]]} repeats the sample "
+                f"{samples.label(matches.samples[first])}; keep one row for each."
+            )
+        data = {name: name for name in table.names if reading.holds_data(name)}
+        if not table.has_header:
+            data = _numbered(table, list(data), role, after=unnamed_count)
+            unnamed_count += len(data)
+        if not _wanted(list(data), [], role) and not asked:
+            raise InputError(f"{table.path} has IDs but no column of values; add one after the IDs.")
+        available += data
+        for name in _wanted(list(data), asked, role):
+            column = SampleColumn(replace(table.columns[data[name]], name=name), *matches)
+            columns[name] = _stacked(columns[name], column, samples) if name in columns else column
+    chosen = choose_names(list(dict.fromkeys(available)), asked, role, " and ".join(paths))
+    return [columns[name] for name in chosen if name in columns]
+
+
+def _numbered(table: Table, data: list[str], role: Role, after: int) -> dict[str, str]:
+    """Names for the columns of a file without a header. A delimiter that ends each line makes none."""
+    while data and not pc.any(pc.not_equal(table.columns[data[-1]].cells, "")).as_py():
+        data = data[:-1]
+    return {f"{role.unnamed}{after + place + 1}": name for place, name in enumerate(data)}
+
+
+def _stacked(first: SampleColumn, second: SampleColumn, samples: Samples) -> SampleColumn:
+    """One column from two files, which must agree on any sample that both give a value for."""
+    whole = first.whole.followed_by(second.whole)
+    rows = np.append(first.rows, len(first.whole) + second.rows)
+    cells = pd.DataFrame({"row": rows, "sample": np.append(first.samples, second.samples)})
+    cells = cells.assign(text=whole.text()[rows])[~whole.missing()[rows]].drop_duplicates(["sample", "text"])
+    if len(clashes := cells["sample"][cells["sample"].duplicated()]):
         raise InputError(
-            f"{path} line {table.lines[row]} repeats the sample {samples.label(indices[row])}; "
-            "keep one row for each."
+            f"{first.whole.path} and {second.whole.path} give the sample {samples.label(clashes.iloc[0])} "
+            f"different values of {shown(whole.name)}; rename one column, or keep one value."
         )
-    data = [name for name in table.names if name not in ids]
-    labels = data if table.has_header else [f"{role.unnamed}{place + 1}" for place in range(len(data))]
-    source = dict(zip(labels, data, strict=True))
-    columns = [
-        replace(table.columns[source[name]], name=name) for name in choose_names(labels, asked, role, path)
-    ]
-    if not table.has_header and not asked:  # A delimiter at the end of each line makes no column.
-        columns = [column for column in columns if pc.any(pc.not_equal(column.cells, "")).as_py()]
-    if not columns:
-        raise InputError(f"{path} has IDs but no column of values; add one after the IDs.")
-    return SampleColumns(columns, rows, indices[rows], len(samples))
+    return SampleColumn(whole, cells["row"].to_numpy(), cells["sample"].to_numpy())
 
 
 def has_value(column: Column) -> Array:

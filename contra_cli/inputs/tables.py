@@ -45,15 +45,23 @@ class EmptyFileError(InputError):
     """A file with no rows, which some callers allow."""
 
 
-def _has_several_cells(cells: list[str]) -> bool:
-    return sum(map(bool, cells)) > 1
+HeaderFinder = Callable[[list[list[str]]], int | None]
+"""From the cells of a table's first lines to the place of its header among them."""
+
+
+def first_line_that(is_header: Callable[[list[str]], bool]) -> HeaderFinder:
+    return lambda head: next((row for row, cells in enumerate(head) if is_header(cells)), None)
+
+
+_FIRST_OF_SEVERAL_CELLS = first_line_that(lambda cells: sum(map(bool, cells)) > 1)
 
 
 def read_table(
     path: str | Path,
     *,
-    is_header: Callable[[list[str]], bool] = _has_several_cells,
+    find_header: HeaderFinder = _FIRST_OF_SEVERAL_CELLS,
     keep: Callable[[list[str], bool], Sequence[str]] | None = None,
+    corner: str = "",
     plink_layout: bool = False,
     rows: limits.Limit = limits.SAMPLES,
 ) -> Table:
@@ -68,8 +76,8 @@ def read_table(
         column.numbers()               # float64, NaN if missing; takes decimal commas; refuses words
         column.refuse(mask, "is ...")  # an InputError that names the first such cell and its line
 
-    The header is the first of the top lines whose cells satisfy `is_header`, and what is above it is
-    skipped. If none does, the file has no header. Blank rows and columns without a name are left out.
+    What is above the header is skipped. Blank rows and columns without a name are left out, but `corner`
+    names a first column that has none, as row names do.
     `keep(names, has_header)` picks the columns to hold in memory. With `plink_layout`, any
     whitespace separates cells and quotes are ordinary characters.
     """
@@ -82,12 +90,12 @@ def read_table(
     head = lines[:_HEAD_LINES].to_pylist()
     delimiter = WHITESPACE if plink_layout else choose_delimiter(head)
     split_head = [split_line(line.lstrip("# "), delimiter, quoted=not plink_layout) for line in head]
-    top = next((row for row, cells in enumerate(split_head) if is_header(cells)), None)
+    top = find_header(split_head)
     if top is None:
         width = len(split_line(head[0], delimiter, quoted=not plink_layout))
         names, start = [str(column + 1) for column in range(width)], 0
     else:
-        names, start = [split_head[top][0].lstrip("#"), *split_head[top][1:]], top + 1
+        names, start = [split_head[top][0].lstrip("#") or corner, *split_head[top][1:]], top + 1
         if top:
             log.info("%s: skipped what is above the header on line %d.", path, numbers[top])
     limits.COLUMNS.check(len(names), path)

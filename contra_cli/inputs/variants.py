@@ -1,4 +1,4 @@
-"""The variant table, from a .bim or a .pvar, and lists that select from it."""
+"""The variant table, from a .bim or a .pvar."""
 
 import re
 from collections.abc import Sequence
@@ -12,19 +12,19 @@ import pyarrow.compute as pc
 from contra_cli.arrays import Array
 from contra_cli.errors import InputError
 from contra_cli.inputs import chromosomes, limits
+from contra_cli.inputs.chromosomes import ChromosomeSet
 from contra_cli.inputs.columns import Column
-from contra_cli.inputs.tables import read_table
-from contra_cli.inputs.text import listed, read_blocks
+from contra_cli.inputs.tables import first_line_that, read_table
 
 _REQUIRED = ["CHROM", "POS", "ID", "REF", "ALT"]
 _MAX_POSITION = 2**40
 
 
-def read_variant_file(path: str | Path) -> tuple[pa.Table, int | None]:
-    """The columns CHROM, POS, ID, REF, ALT and CM, and the autosome count if the file declares one."""
+def read_variant_file(path: str | Path) -> tuple[pa.Table, ChromosomeSet]:
+    """The columns CHROM, POS, ID, REF, ALT and CM, and the chromosome set that the file declares."""
     table = read_table(
         path,
-        is_header=lambda cells: cells[0] == "CHROM",
+        find_header=first_line_that(lambda cells: cells[0] == "CHROM"),
         keep=lambda names, has_header: [*_REQUIRED, "CM"] if has_header else names[:6],
         plink_layout=True,
         rows=limits.VARIANTS,
@@ -44,9 +44,15 @@ def read_variant_file(path: str | Path) -> tuple[pa.Table, int | None]:
     cells["CM"] = (
         columns["CM"].cells if "CM" in columns else pa.repeat(pa.scalar("0", pa.large_string()), len(table))
     )
-    declared = re.search(r"^##chrSet=<.*autosomePairCt=(\d{1,2})\b", "\n".join(table.preamble), re.MULTILINE)
-    autosomes = int(declared[1]) if declared else None
-    return pa.table(cells), None if autosomes == chromosomes.HUMAN_AUTOSOMES else autosomes
+    return pa.table(cells), _declared_set(table.preamble)
+
+
+def _declared_set(preamble: list[str]) -> ChromosomeSet:
+    pattern = r"^##chrSet=<.*(autosomePairCt|haploidAutosomeCt)=(\d{1,2})\b"
+    declared = re.search(pattern, "\n".join(preamble), re.MULTILINE)
+    if not declared or declared.groups() == ("autosomePairCt", str(chromosomes.HUMAN_AUTOSOMES)):
+        return ChromosomeSet()
+    return ChromosomeSet(int(declared[2]), haploid=declared[1] == "haploidAutosomeCt")
 
 
 def _positions(column: Column) -> Array:
@@ -56,54 +62,34 @@ def _positions(column: Column) -> Array:
     return values.astype(np.int64)
 
 
-def variant_table(parts: Sequence[pa.Table], chr_set: int | None) -> tuple[pd.DataFrame, int | None]:
-    """Join files' columns and add CODE, KIND and MULTIALLELIC. Also the autosome count, None if human."""
+def variant_table(parts: Sequence[pa.Table]) -> pd.DataFrame:
+    """Join files' columns, and add MULTIALLELIC."""
     cells = pa.concat_tables(parts)
     encoded = cells["CHROM"].combine_chunks().dictionary_encode()
-    names, which = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
-    autosomes = chromosomes.count_autosomes(names, chr_set)
-    codes, kinds = chromosomes.describe(names, autosomes)
-    positions = cells["POS"].to_numpy().copy()
-    kind = np.array([chromosomes.KINDS.index(kind) for kind in kinds], np.int8)[which]
-    kind[positions < 0] = chromosomes.KINDS.index("unplaced")
     columns = {
-        "CHROM": pd.Categorical.from_codes(which, names),
-        "POS": positions,
+        "CHROM": pd.Categorical.from_codes(encoded.indices.to_numpy(), encoded.dictionary.to_pylist()),
+        "POS": cells["POS"].to_numpy().copy(),
         **{name: pd.arrays.ArrowStringArray(cells[name]) for name in ("ID", "REF", "ALT", "CM")},
-        "CODE": np.array(codes, np.int64)[which],
-        "KIND": pd.Categorical.from_codes(kind, chromosomes.KINDS),
         "MULTIALLELIC": allele_counts(cells) > 2,
     }
-    variants = pd.DataFrame(columns, copy=False)
-    variants.attrs["autosomes"] = autosomes
-    return variants, autosomes
+    return pd.DataFrame(columns, copy=False)
+
+
+def chromosome_names(variants: pd.DataFrame) -> list[str]:
+    return list(variants["CHROM"].cat.categories)
+
+
+def with_kinds(variants: pd.DataFrame, autosomes: int | None) -> pd.DataFrame:
+    """Add CODE, which sorts the chromosomes, and KIND, which says what their names mean."""
+    which = variants["CHROM"].cat.codes.to_numpy()
+    codes, kinds = chromosomes.describe(chromosome_names(variants), autosomes)
+    kind = np.array([chromosomes.KINDS.index(kind) for kind in kinds], np.int8)[which]
+    kind[variants["POS"].to_numpy() < 0] = chromosomes.KINDS.index("unplaced")
+    described = variants.copy(deep=False)
+    described["CODE"] = np.array(codes, np.int64)[which]
+    described["KIND"] = pd.Categorical.from_codes(kind, chromosomes.KINDS)
+    return described
 
 
 def allele_counts(cells: pa.Table) -> Array:
     return pc.count_substring(cells["ALT"], ",").to_numpy() + 2
-
-
-def select_chromosomes(variants: pd.DataFrame, spec: str, chr_set: int | None) -> Array:
-    """Which variants `--chr 1-4,22,X` keeps."""
-    names = list(variants["CHROM"].cat.categories)
-    autosomes = chr_set or variants.attrs.get("autosomes")
-    chosen = chromosomes.parse_selection(spec, names, autosomes)
-    codes, _ = chromosomes.describe(names, autosomes)
-    wanted = np.array([code in chosen or name in chosen for name, code in zip(names, codes, strict=True)])
-    if not wanted.any():
-        raise InputError(f"--chr {spec} matches no variant; the chromosomes are {listed(names, 30)}.")
-    return wanted[variants["CHROM"].cat.codes.to_numpy()]
-
-
-def read_variant_list(path: str | Path) -> list[str]:
-    """Every word of an --extract, --exclude or --condition-list file, as PLINK reads it.
-
-    Commas separate IDs too, except among the alleles that end an ID such as 1:100:A:C,G.
-    """
-    ids = []
-    for _, text in read_blocks(path, limits.VARIANTS):
-        if "," in text:
-            text = re.sub(r",(?![ACGT*]+(?![^\s,]))", " ", text)
-        words = text.split()
-        ids += [word.strip('";') for word in words] if '"' in text or ";" in text else words
-    return list(filter(None, ids))

@@ -3,8 +3,18 @@
 import hashlib
 import re
 from collections import Counter
+from pathlib import Path
 
+from contra_cli.outputs.atomic import output_path
+
+TRAIT_FIGURES = ("manhattan", "qq", "regions", "fit")
+COHORT_FIGURES = ("pcs",)
+FIGURE_FORMATS = ("png", "pdf")
 _LONGEST_LABEL = 80
+
+
+def trait_tables(stem: str) -> tuple[Path, Path]:
+    return output_path(stem, "snps.tsv"), output_path(stem, "loci.tsv")
 
 
 def trait_labels(names: list[str]) -> list[str]:

@@ -24,8 +24,9 @@ def write_columns(path: Path, columns: Iterable[Iterable[object]], header: Itera
 
 
 def write_eigenvectors(path: Path, samples: Samples, kept: Array, vectors: Array) -> None:
-    header = ["#FID", "IID", *(f"PC{k + 1}" for k in range(vectors.shape[1]))]
-    write_columns(path, [samples.fid[kept], samples.iid[kept], *np.char.mod("%.6g", vectors.T)], header)
+    columns = samples.id_columns(kept)
+    columns |= {f"PC{k + 1}": np.char.mod("%.6g", vector) for k, vector in enumerate(vectors.T)}
+    write_columns(path, columns.values(), ["#FID", *list(columns)[1:]])
 
 
 def write_bed(path: Path, chunks: Iterable[Array], n_samples: int) -> None:
@@ -42,7 +43,11 @@ def write_bim(path: Path, variants: pd.DataFrame) -> None:
 
 
 def write_fam(path: Path, samples: Samples, kept: Array) -> None:
-    first = next(iter(samples.phenotypes.values()), None)
+    """As in PLINK, the phenotype is the first that is not categorical."""
+    numeric = (
+        column for column in samples.phenotypes.values() if (column.is_number() | column.missing()).all()
+    )
+    first = next(numeric, None)
     phenotype = np.where(first.missing(), "-9", first.text()) if first else np.full(len(kept), "-9")
     columns = (samples.fid, samples.iid, samples.father, samples.mother, samples.sex, phenotype)
     write_columns(path, (column[kept] for column in columns))

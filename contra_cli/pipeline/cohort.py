@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
@@ -14,13 +15,16 @@ from contra_cli.arrays import Array
 from contra_cli.config import Settings
 from contra_cli.errors import InputError
 from contra_cli.genetics import packed
+from contra_cli.genetics.numbering import autosomes_by_calls
 from contra_cli.inputs.chromosomes import are_scaffolds
 from contra_cli.inputs.covariates import Covariates, read_covariates
 from contra_cli.inputs.fileset import Fileset, open_fileset, read_prefix_list
-from contra_cli.inputs.kinship import read_kinship
-from contra_cli.inputs.phenotypes import Trait, read_traits
-from contra_cli.inputs.samples import read_sample_list
-from contra_cli.inputs.variants import read_variant_list, select_chromosomes
+from contra_cli.inputs.identities import read_sample_lists
+from contra_cli.inputs.kinship import RelatedPairs, read_kinship
+from contra_cli.inputs.phenotypes import Coding, Trait, read_traits
+from contra_cli.inputs.sample_columns import TableSource
+from contra_cli.inputs.variant_lists import conditioned_variants, listed_variants, select_chromosomes
+from contra_cli.transcript import report
 
 log = logging.getLogger(__name__)
 
@@ -55,11 +59,11 @@ class Cohort:
     status: Array
     chosen: Array  # the samples that --keep and --remove leave
     covariates: Covariates
-    like_plink: bool  # keeps Y, MT and monomorphic variants, and the file's order among equal positions
-    background: Array  # excluded variants that still serve for PCs, relatives and scaffolds' LD
+    like_plink: bool  # keeps Y, MT and monomorphic variants, and trusts the labels
+    background: Array  # excluded variants that still serve for PCs, relatives and flanks
     traits: list[Trait] = field(default_factory=list)
-    refused_traits: dict[str, str] = field(default_factory=dict)
-    kinship: tuple[Array, Array, Array] | None = None
+    refused_traits: dict[str, InputError] = field(default_factory=dict)
+    kinship: RelatedPairs | None = None
 
     @cached_property
     def candidates(self) -> Array:
@@ -87,41 +91,47 @@ class Cohort:
 
 
 def open_genotypes(settings: Settings) -> Fileset:
-    prefixes = [
-        [*given, *(read_prefix_list(listed) if listed else [])]
-        for given, listed in ((settings.bfile, settings.bfile_list), (settings.pfile, settings.pfile_list))
-    ]
-    return open_fileset(prefixes[0], prefixes[1], settings.chr_set)
+    def with_listed(given: Sequence[str], lists: Sequence[str]) -> list[str]:
+        return [*given, *(prefix for path in lists for prefix in read_prefix_list(path))]
+
+    return open_fileset(
+        bfile=with_listed(settings.bfile, settings.bfile_list),
+        pfile=with_listed(settings.pfile, settings.pfile_list),
+        bpfile=settings.bpfile,
+        chr_set=settings.chr_set,
+    )
 
 
 def input_paths(settings: Settings, cohort: Cohort) -> list[Path]:
-    named = (
-        settings.bfile_list,
-        settings.pfile_list,
-        settings.pheno,
-        settings.covar,
-        settings.condition_list,
-    )
-    lists = (settings.kinship, settings.keep, settings.remove, settings.extract, settings.exclude)
-    return [*cohort.fileset.paths, *(Path(path) for path in (*named, *lists) if path)]
+    return [*cohort.fileset.paths, *map(Path, settings.input_files)]
 
 
-def load_cohort(settings: Settings, fileset: Fileset | None = None, *, like_plink: bool = False) -> Cohort:
-    """All but the traits."""
+def load_cohort(
+    settings: Settings,
+    fileset: Fileset | None = None,
+    *,
+    covar: Sequence[TableSource] = (),
+    like_plink: bool = False,
+) -> Cohort:
+    """All but the traits. `covar` stands in for the files of the settings."""
     fileset = fileset or open_genotypes(settings)
-    samples, variants = fileset.samples, _in_genome_order(fileset.variants, break_ties=not like_plink)
+    if autosomes := autosomes_by_calls(fileset):
+        report(
+            log, f"By their calls, the chromosomes numbered 23 to {autosomes} are not a person's X, Y or MT."
+        )
+        fileset = fileset.with_autosomes(autosomes)
+    samples, variants = fileset.samples, _in_genome_order(fileset.variants)
     log.info("Read %s samples and %s variants.", f"{len(samples):,}", f"{len(variants):,}")
-    chosen = np.ones(len(samples), bool)
-    if settings.keep:
-        chosen &= read_sample_list(settings.keep, samples)
-    if settings.remove:
-        chosen &= ~read_sample_list(settings.remove, samples)
+    chosen = read_sample_lists(settings.keep, samples) if settings.keep else np.ones(len(samples), bool)
+    chosen &= ~read_sample_lists(settings.remove, samples, may_name_nobody=True)
     if chosen.sum() < 2:
         raise InputError(
             f"Only {chosen.sum()} of {len(samples)} samples are left; check --keep and --remove."
         )
-    status = _variant_status(settings, variants, keep_y_and_mt=like_plink)
-    covariates = read_covariates(settings.covar, settings.covar_name, samples, minus_nine=settings.minus_nine)
+    status = _variant_status(settings, variants, fileset.autosomes, keep_y_and_mt=like_plink)
+    covariates = read_covariates(
+        covar or settings.covar, settings.covar_name, samples, minus_nine=settings.minus_nine
+    )
     covariates = _with_conditioned(covariates, fileset, variants[status == Status.conditioned])
     kinship = read_kinship(settings.kinship, samples) if settings.kinship else None
     return Cohort(
@@ -143,59 +153,41 @@ def _with_conditioned(covariates: Covariates, fileset: Fileset, variants: pd.Dat
     return Covariates([*covariates.names, *variants["ID"]], np.c_[covariates.values, dosages.T])
 
 
-def with_background(settings: Settings, cohort: Cohort) -> Cohort:
-    """When few chromosomes are tested, keep the others for PCs and kinship, on which the FDR depends.
-
-    When any scaffold is tested they are kept too, as its neighbours may be among them.
-    """
+def with_background(cohort: Cohort) -> Cohort:
+    """Lists choose what is tested. The FDR rests on PCs, relatives and flanks, which need the whole file."""
     variants = cohort.variants
-    usable = (variants["KIND"] == "autosome").to_numpy() & ~variants["MULTIALLELIC"].to_numpy()
-    tested = variants["CODE"].isin(variants["CODE"].iloc[cohort.candidates].unique()).to_numpy()
-    background = usable & ~tested & (cohort.status == Status.excluded)
-    if background.sum() <= (0 if cohort.has_scaffolds else usable.sum() / 2):
-        return cohort
-    if settings.exclude:
-        background &= ~variants["ID"].isin(read_variant_list(settings.exclude)).to_numpy(bool)
-    log.info("%s variants on other chromosomes are used, but not tested.", f"{background.sum():,}")
+    usable = variants["KIND"].isin(["autosome", "X", "XY"]).to_numpy() & ~variants["MULTIALLELIC"].to_numpy()
+    background = usable & (cohort.status == Status.excluded)
+    if background.any():
+        log.info("%s excluded variants serve for PCs, relatives and flanks.", f"{background.sum():,}")
     return replace(cohort, background=background)
 
 
-def with_traits(settings: Settings, cohort: Cohort) -> Cohort:
+def with_traits(settings: Settings, cohort: Cohort, pheno: Sequence[TableSource] = ()) -> Cohort:
+    """`pheno` stands in for the files of the settings."""
+    coding = Coding(settings.one_is_case, settings.zero_is_missing, settings.minus_nine)
     traits, unreadable = read_traits(
-        settings.pheno,
-        settings.pheno_name,
-        cohort.fileset.samples,
-        one_is_case=settings.one_is_case,
-        minus_nine=settings.minus_nine,
+        pheno or settings.pheno, settings.pheno_name, cohort.fileset.samples, coding
     )
     return replace(cohort, traits=traits, refused_traits=unreadable)
 
 
-def _in_genome_order(variants: pd.DataFrame, break_ties: bool) -> pd.DataFrame:
-    place = variants["CODE"].to_numpy(), variants["POS"].to_numpy()
-    order = np.lexsort(place[::-1])
-    same = (np.diff(place[0][order]) == 0) & (np.diff(place[1][order]) == 0)
-    if break_ties and same.any():
-        tied = np.r_[same, False] | np.r_[False, same]
-        order[tied] = (
-            variants.iloc[order[tied]].sort_values(["CODE", "POS", "ID", "REF", "ALT"], kind="stable").index
-        )
+def _in_genome_order(variants: pd.DataFrame) -> pd.DataFrame:
+    """Among equal positions the file's order stands, as it may be all that is known of the map."""
+    order = np.lexsort((variants["POS"].to_numpy(), variants["CODE"].to_numpy()))
     return variants if (np.diff(order) == 1).all() else variants.iloc[order]
 
 
-def _variant_status(settings: Settings, variants: pd.DataFrame, keep_y_and_mt: bool) -> Array:
-    def listed(path: str) -> Array:
-        return variants["ID"].isin(read_variant_list(path)).to_numpy(bool)
-
-    wanted = np.ones(len(variants), bool)
+def _variant_status(
+    settings: Settings, variants: pd.DataFrame, autosomes: int | None, keep_y_and_mt: bool
+) -> Array:
+    wanted = ~listed_variants(settings.exclude, variants, "--exclude")
     if settings.chr:
-        wanted &= select_chromosomes(variants, ",".join(settings.chr), settings.chr_set)
+        wanted &= select_chromosomes(variants, ",".join(settings.chr), autosomes)
     if settings.extract:
-        wanted &= listed(settings.extract)
-    if settings.exclude:
-        wanted &= ~listed(settings.exclude)
+        wanted &= listed_variants(settings.extract, variants, "--extract")
     reasons = {
-        Status.conditioned: _conditioned(settings.condition_list, variants),
+        Status.conditioned: conditioned_variants(settings.condition_list, variants),
         Status.excluded: ~wanted,
         Status.unplaced: (variants["KIND"] == "unplaced").to_numpy(),
         Status.y_or_mt: variants["KIND"].isin([] if keep_y_and_mt else ["Y", "MT"]).to_numpy(),
@@ -207,18 +199,6 @@ def _variant_status(settings: Settings, variants: pd.DataFrame, keep_y_and_mt: b
             f"No variant is left ({describe_statuses(status)}); check the chromosomes and ID lists."
         )
     return status
-
-
-def _conditioned(path: str | None, variants: pd.DataFrame) -> Array:
-    names = dict.fromkeys(read_variant_list(path) if path else [])
-    mask = variants["ID"].isin(list(names)).to_numpy(bool)
-    matches = variants["ID"][mask].value_counts()
-    for name in names:
-        if (count := matches.get(name, 0)) != 1:
-            raise InputError(f"{path} lists {name}, which is the ID of {count} variants; each must name one.")
-    if (multiallelic := variants["ID"][mask & variants["MULTIALLELIC"].to_numpy()]).size:
-        raise InputError(f"{path} lists {multiallelic.iloc[0]}, which is multi-allelic; split it first.")
-    return mask
 
 
 def count_statuses(status: Array) -> dict[str, int]:

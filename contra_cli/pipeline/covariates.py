@@ -59,8 +59,8 @@ def design(study: Study) -> Design:
     pcs = study.load(structure.pca)["vectors"]
     named = [(f"PC{k + 1}", pc) for k, pc in enumerate(pcs.T)]
     named += zip(cohort.covariates.names, cohort.covariates.values[kept].T, strict=True)
-    n_ancestry = pcs.shape[1] if study.settings.pcs else len(named)
-    if passed.genotypes.male_haploid.any():
+    n_ancestry = structure.pc_count(study) if study.settings.pcs else len(named)
+    if (passed.sex_linked & passed.in_scope).any():
         sex = passed.genotypes.sex
         named += [
             ("sex", sex == MALE),
@@ -79,7 +79,7 @@ def design(study: Study) -> Design:
     "Covariate projections",
     structure.pca,
     tasks=qc.shard_count,
-    reads=lambda study: (study.cohort.covariates.values,),
+    reads=lambda study: (study.cohort.covariates.values, np.flatnonzero(study.cohort.background)),
 )
 def projections(study: Study, shard: int) -> Result:
     passed = qc.passed(study)

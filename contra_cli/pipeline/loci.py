@@ -30,7 +30,8 @@ def sketch_of(study: Study, genotypes: Genotypes) -> Sketch:
 
 
 def _block_inputs(study: Study) -> tuple[object, ...]:
-    return study.settings.resolution, None if study.settings.pcs else study.cohort.covariates.values
+    ancestry = None if study.settings.pcs else study.cohort.covariates.values
+    return study.settings.resolution, ancestry, np.flatnonzero(study.cohort.background)
 
 
 @stage("LD blocks", structure.pca, tasks=qc.chromosome_group_count, reads=_block_inputs)
@@ -39,17 +40,18 @@ def blocks(study: Study, group: int) -> Result:
         return {}
     passed = qc.passed(study)
     spans = [
-        span for span in passed.chromosomes(qc.chromosome_groups(study)[group]) if passed.in_scope[span.start]
+        span for span in passed.chromosomes(qc.chromosome_groups(study)[group]) if passed.in_scope[span].any()
     ]
     if not spans:
         return {}
-    first, positions, found = spans[0].start, passed.table["POS"].to_numpy(), []
+    first, positions, found = spans[0].start, passed.positions, []
     whole = sketch_of(study, passed.genotypes.take(slice(first, spans[-1].stop)))
     for span in spans:
         sketch = Sketch(*(part[span.start - first : span.stop - first] for part in whole))
         starts, tags = find_blocks(sketch, positions[span])
         edges = np.append(span.start + starts, span.stop)
-        found.append({"starts": edges[:-1], "stops": edges[1:], "tags": np.array([tags])})
+        n_tests = len(np.unique(np.searchsorted(tags, np.flatnonzero(passed.in_scope[span]), "right")))
+        found.append({"starts": edges[:-1], "stops": edges[1:], "tags": np.array([n_tests])})
     return concatenate(found)
 
 
@@ -59,7 +61,7 @@ class Loci:
 
     starts: Array
     stops: Array
-    n_variants: int
+    in_scope: Array  # of the passed variants; the others only flank
     screen: Screen
 
     def __len__(self) -> int:
@@ -68,21 +70,29 @@ class Loci:
     @cached_property
     def block_of(self) -> Array:
         """Each passed variant's block, or -1."""
-        variants = np.arange(self.n_variants)
+        variants = np.arange(len(self.in_scope))
         block = np.searchsorted(self.starts, variants, "right") - 1
         return np.where((block >= 0) & (variants < np.r_[self.stops, 0][block]), block, -1)
+
+    @cached_property
+    def testable(self) -> Array:
+        return self.in_scope & (self.block_of >= 0)
+
+    @cached_property
+    def n_testable(self) -> int:
+        """The blocks that hold a variant to test."""
+        return len(np.unique(self.block_of[self.testable]))
 
 
 @derived
 def loci(study: Study) -> Loci:
-    n_variants = len(qc.passed(study))
     if study.settings.resolution == "snp":
         starts = structure.pruned_in(study)
-        starts = starts[qc.passed(study).in_scope[starts]]
-        stops, n_tests = starts + 1, len(starts)
+        stops, n_tests = starts + 1, int(qc.passed(study).in_scope[starts].sum())
     else:
         stored = study.gather(blocks)
         starts, stops, n_tests = stored["starts"], stored["stops"], int(stored["tags"].sum())
     screen = Screen(max(n_tests, 1), study.settings.train_fraction)
-    log.info("%s loci hold about %s distinct tests.", f"{len(starts):,}", f"{n_tests:,}")
-    return Loci(starts, stops, n_variants, screen)
+    found = Loci(starts, stops, qc.passed(study).in_scope, screen)
+    log.info("%s loci hold about %s distinct tests.", f"{found.n_testable:,}", f"{n_tests:,}")
+    return found

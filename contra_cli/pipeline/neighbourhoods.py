@@ -23,8 +23,8 @@ _CHECKING_NEIGHBOURS = 24
 @derived
 def _places(study: Study) -> Array:
     """Positions along the whole genome, with chromosomes too far apart to be flanks."""
-    table = qc.passed(study).table
-    return np.unique(table["CODE"].to_numpy(), return_inverse=True)[1] * 2**42 + table["POS"].to_numpy()
+    passed = qc.passed(study)
+    return np.unique(passed.table["CODE"].to_numpy(), return_inverse=True)[1] * 2**42 + passed.positions
 
 
 @derived

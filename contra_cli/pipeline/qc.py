@@ -12,15 +12,21 @@ from contra_cli.errors import InputError
 from contra_cli.genetics import packed
 from contra_cli.genetics.genotypes import FEMALE, MALE, Genotypes, chunk_rows
 from contra_cli.genetics.hardy_weinberg import exact_p_values
-from contra_cli.genetics.sex import count_x_heterozygotes, infer_sex
+from contra_cli.genetics.ploidy import Ploidy, find_ploidy
+from contra_cli.genetics.positions import working_positions
+from contra_cli.inputs.text import listed
 from contra_cli.outputs.store import Result
 from contra_cli.pipeline.cohort import Status, describe_statuses
 from contra_cli.pipeline.stage import Study, derived, stage
+from contra_cli.transcript import report
 
 log = logging.getLogger(__name__)
 
 LEAST_FOUNDERS = 50
 _SLACK = 1e-9  # A rate exactly at its threshold passes, whatever the rounding.
+_MISSING_TIERS = (0.1, 0.25, 0.5, 1.0)  # of a variant's missing rate
+_LEAST_SHARED = 0.05  # of the variants, to judge the samples by
+_WORRYING_LOSS = 0.1  # of the samples
 
 
 def shard_count(study: Study) -> int:
@@ -45,23 +51,17 @@ def chromosome_group_count(study: Study) -> int:
     return len(chromosome_groups(study))
 
 
-def _read_as_stored(study: Study, kept: Array, rows: Array) -> Genotypes:
-    """Rows of the cohort's variant table, counting ALT."""
-    variants, fileset = study.cohort.variants, study.cohort.fileset
-    haploid = variants["KIND"].isin(["X", "Y"]).to_numpy()[rows]
-    return Genotypes(
-        fileset,
-        kept,
-        fileset.samples.sex,
-        variants.index.to_numpy()[rows],
-        np.zeros(len(rows), bool),
-        haploid,
-    )
-
-
 @derived
 def _candidates(study: Study) -> Genotypes:
-    return _read_as_stored(study, study.cohort.chosen, study.cohort.candidates)
+    """As stored: counting ALT, and with every heterozygous call."""
+    cohort = study.cohort
+    untouched = np.zeros(len(cohort.candidates), bool)
+    places = cohort.variants.index.to_numpy()[cohort.candidates]
+    return Genotypes(cohort.fileset, cohort.chosen, cohort.fileset.samples.sex, places, untouched, untouched)
+
+
+def _of_kind(study: Study, *kinds: str) -> Array:
+    return study.cohort.variants["KIND"].isin(kinds).to_numpy()[study.cohort.candidates]
 
 
 def _genotype_inputs(study: Study) -> tuple[object, ...]:
@@ -71,36 +71,55 @@ def _genotype_inputs(study: Study) -> tuple[object, ...]:
         study.settings.chr_set,
         cohort.chosen,
         cohort.variants.index.to_numpy()[cohort.candidates],
-        np.flatnonzero(cohort.background),
         cohort.like_plink,
     )
 
 
-@stage("Sample QC", tasks=shard_count, reads=_genotype_inputs)
+@stage("Sample QC", tasks=shard_count, reads=_genotype_inputs, revision=2)
 def samples(study: Study, shard: int) -> Result:
+    """Each sample's missing calls, apart for variants that few or many samples lack."""
     genotypes = _candidates(study)
-    span = shard_rows(study, len(genotypes), shard)
-    rows, n = genotypes.read(span), genotypes.n_samples
-    result = {"missing": packed.count_missing_by_sample(rows, n)}
-    if not study.cohort.like_plink and not genotypes.sex.all():
-        result["x_heterozygotes"] = count_x_heterozygotes(rows[genotypes.male_haploid[span]], genotypes.sex)
-    return result
+    rows, n = genotypes.read(shard_rows(study, len(genotypes), shard)), genotypes.n_samples
+    rates = packed.count_codes(rows, np.ones(n, bool))[:, packed.MISSING] / n
+    tier = np.searchsorted(_MISSING_TIERS, rates)
+    tiers, sizes = np.unique(tier, return_counts=True)
+    missing = [packed.count_missing_by_sample(rows if len(tiers) == 1 else rows[tier == k], n) for k in tiers]
+    return {"tiers": tiers, "sizes": sizes, "missing": np.array(missing, np.uint16)}
+
+
+def _passing_mind(study: Study) -> Array:
+    """As in PLINK, unless that loses many samples to variants which they all lack, as after a merge."""
+    sizes, missing = np.zeros(len(_MISSING_TIERS)), np.zeros((len(_MISSING_TIERS), study.cohort.chosen.sum()))
+    for shard in range(shard_count(study)):
+        stored = study.load(samples, shard)
+        sizes[stored["tiers"]] += stored["sizes"]
+        missing[stored["tiers"]] += stored["missing"]
+    sizes = sizes.cumsum()
+    passing = missing.cumsum(axis=0) <= (study.settings.mind + _SLACK) * sizes[:, None]
+    shared = int(np.argmax(sizes >= _LEAST_SHARED * sizes[-1]))
+    saved = passing[shared] & ~passing[-1]
+    if study.cohort.like_plink or saved.mean() <= _WORRYING_LOSS:
+        return passing[-1]
+    report(
+        log,
+        f"{saved.sum():,} samples lack variants that the others have, as after a merge of arrays. They are "
+        f"kept: --mind judges by the {sizes[shared]:,.0f} best called variants, and --geno removes variants.",
+        warn=True,
+    )
+    return passing[shared]
 
 
 @derived
 def kept_samples(study: Study) -> Array:
-    missing = sum(study.load(samples, shard)["missing"] for shard in range(shard_count(study)))
     kept = study.cohort.chosen.copy()
-    kept[kept] = missing <= (study.settings.mind + _SLACK) * len(study.cohort.candidates)
+    kept[kept] = _passing_mind(study)
     if kept.sum() < 2:
         raise InputError(
             f"--mind {study.settings.mind:g} leaves {kept.sum()} samples; check the calls or raise it."
         )
-    log.info(
-        "%s samples pass QC; --mind removed %s.",
-        f"{kept.sum():,}",
-        f"{(study.cohort.chosen & ~kept).sum():,}",
-    )
+    lost = (study.cohort.chosen & ~kept).sum()
+    level = logging.WARNING if lost > _WORRYING_LOSS * study.cohort.chosen.sum() else logging.INFO
+    log.log(level, "%s samples pass QC; --mind removed %s.", f"{kept.sum():,}", f"{lost:,}")
     return kept
 
 
@@ -125,41 +144,92 @@ def allele_frequency(rows: Array, counts: Array, males: Array, haploid: Array) -
 
 @derived
 def _on_y(study: Study) -> Array:
-    return (study.cohort.variants["KIND"] == "Y").to_numpy()[study.cohort.candidates]
+    return _of_kind(study, "Y")
+
+
+@stage("Sex and ploidy", samples, reads=lambda study: (study.settings.mind,))
+def sexes(study: Study, _: int) -> Result:
+    genotypes = replace(_candidates(study), kept=kept_samples(study))
+    if study.cohort.fileset.haploid:
+        everything = np.ones(len(genotypes), bool)
+        return Ploidy(np.full_like(genotypes.sex, MALE), everything, ~everything)._asdict()
+    if study.cohort.like_plink:
+        return Ploidy(genotypes.sex, _of_kind(study, "X", "Y"), _of_kind(study, "X", "Y"))._asdict()
+    sequences = study.cohort.variants["CODE"].to_numpy()[study.cohort.candidates]
+    return find_ploidy(genotypes, sequences, _of_kind(study, "X"), study.ordered_map)._asdict()
+
+
+@derived
+def ploidy(study: Study) -> Ploidy:
+    found = Ploidy(**study.load(sexes))
+    if found.sex_linked.any() and not study.cohort.like_plink:
+        _report_ploidy(study, found)
+    return found._replace(sex_linked=found.sex_linked | _of_kind(study, "XY"))
+
+
+def _report_ploidy(study: Study, found: Ploidy) -> None:
+    recorded = study.cohort.fileset.samples.sex[kept_samples(study)]
+    named_x, names = _of_kind(study, "X"), study.cohort.variants["CHROM"].iloc[study.cohort.candidates]
+    if not found.haploid.any():
+        if males := (recorded == MALE).sum():
+            report(log, f"X is diploid in all {males:,} recorded males, and is tested as such.", warn=True)
+        return
+    if (unnamed := found.haploid & ~named_x).any():
+        report(log, f"One sex has one copy of {listed(list(names[unnamed].unique()))}: treated as X is.")
+    if diploid := (found.sex_linked & ~found.haploid).sum():
+        report(log, f"{diploid:,} variants on a sex chromosome are pseudoautosomal, and tested as diploid.")
+    judged = (recorded != 0) & (found.sex != 0)
+    disagreeing = (judged & (recorded != found.sex)).sum()
+    if not (found.haploid & named_x).any():  # Either sex may be the one with one copy.
+        disagreeing = min(disagreeing, judged.sum() - disagreeing)
+    message = (
+        f"Sex follows the calls. They contradict the recorded sex of {disagreeing:,} samples, give that of "
+        f"{((recorded == 0) & (found.sex != 0)).sum():,} more, and leave {(found.sex == 0).sum():,} unknown."
+    )
+    report(log, message, warn=bool(disagreeing or ((recorded != 0) & (found.sex == 0)).any()))
 
 
 @derived
 def _kept_candidates(study: Study) -> Genotypes:
-    genotypes, chosen = _candidates(study), study.cohort.chosen
-    sexes = genotypes.sexes.copy()
-    if genotypes.male_haploid.any() and not study.cohort.like_plink and not genotypes.sex.all():
-        counts = sum(study.load(samples, shard)["x_heterozygotes"] for shard in range(shard_count(study)))
-        sexes[chosen] = infer_sex(genotypes.sex, np.asarray(counts))
-        log.info("Unknown sex was inferred from X for %d samples.", (sexes != genotypes.sexes).sum())
-    return replace(genotypes, kept=kept_samples(study), sexes=sexes)
+    kept, sexes = kept_samples(study), study.cohort.fileset.samples.sex.copy()
+    sexes[kept] = ploidy(study).sex
+    return replace(_candidates(study), kept=kept, sexes=sexes, male_haploid=ploidy(study).haploid)
 
 
-@stage(
-    "Variant QC",
-    samples,
-    tasks=shard_count,
-    reads=lambda study: (study.settings.mind, bool(study.settings.hwe)),
-)
+@stage("Variant QC", sexes, tasks=shard_count, reads=lambda study: (bool(study.settings.hwe),))
 def variants(study: Study, shard: int) -> Result:
     genotypes, founder = _kept_candidates(study), founders(study)
     span = shard_rows(study, len(genotypes), shard)
-    rows, haploid, male = genotypes.read(span), genotypes.male_haploid[span], genotypes.sex == MALE
+    haploid, male = genotypes.male_haploid[span], genotypes.sex == MALE
+    rows = genotypes.read(span)
     counts = packed.count_codes(rows, np.ones_like(founder))
+    varies = packed.varies(counts)
+    if study.cohort.like_plink and haploid.any():
+        # PLINK's filters count a haploid's heterozygous call as half of each allele.
+        rows = replace(genotypes, male_haploid=np.zeros(len(genotypes), bool)).read(span)
+        counts = packed.count_codes(rows, np.ones_like(founder))
     of_founders = counts.copy() if founder.all() else packed.count_codes(rows, founder)
     frequency = allele_frequency(rows, of_founders, founder & male, haploid)
     if (on_y := _on_y(study)[span]).any():
         of_males = packed.count_codes(rows[on_y], founder & (genotypes.sex != FEMALE))
         frequency[on_y] = packed.mean_dosage(of_males) / 2
-    result = {"counts": counts, "frequency": frequency, "swapped": _ref_is_minor(rows, counts, len(founder))}
+    result = {
+        "counts": counts,
+        "frequency": frequency,
+        "varies": varies,
+        "swapped": _ref_is_minor(rows, counts, len(founder)),
+    }
     if study.settings.hwe:
-        of_founders[haploid] = packed.count_codes(rows[haploid], founder & ~male)
-        result["hwe"] = exact_p_values(of_founders)
+        of_males = np.zeros_like(counts)
+        of_males[haploid] = packed.count_codes(rows[haploid], founder & male)
+        of_founders[haploid] = packed.count_codes(rows[haploid], founder & (genotypes.sex == FEMALE))
+        result["hwe"] = np.where(_is_haploid_in_all(study)[span], 1, exact_p_values(of_founders, of_males))
     return result
+
+
+@derived
+def _is_haploid_in_all(study: Study) -> Array:
+    return _of_kind(study, "Y", "MT")
 
 
 def _ref_is_minor(rows: Array, counts: Array, n_samples: int) -> Array:
@@ -186,6 +256,8 @@ class Passed:
     counts: Array
     means: Array
     founder_maf: Array
+    sex_linked: Array
+    positions: Array  # spaced out where the file's say nothing of distance
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -206,7 +278,7 @@ class Passed:
 def passed(study: Study) -> Passed:
     settings, cohort, stored = study.settings, study.cohort, study.gather(variants)
     counts, maf = stored["counts"], np.nan_to_num(0.5 - np.abs(stored["frequency"] - 0.5))
-    constant = ~packed.varies(counts)
+    constant = ~stored["varies"]
     reasons = {
         Status.geno: counts[:, packed.MISSING] > (settings.geno + _SLACK) * counts.sum(axis=1),
         Status.monomorphic: constant & (not cohort.like_plink),
@@ -232,4 +304,15 @@ def passed(study: Study) -> Passed:
     )
     genotypes = replace(_kept_candidates(study).take(good), swapped=swapped)
     table = cohort.variants[["CODE", "POS", "KIND"]].iloc[rows]
-    return Passed(status, rows, table, genotypes, counts, packed.mean_dosage(counts), (maf * ~constant)[good])
+    positions = table["POS"].to_numpy()
+    return Passed(
+        status=status,
+        rows=rows,
+        table=table,
+        genotypes=genotypes,
+        counts=counts,
+        means=packed.mean_dosage(counts),
+        founder_maf=(maf * ~constant)[good],
+        sex_linked=ploidy(study).sex_linked[good],
+        positions=positions if cohort.like_plink else working_positions(table["CODE"].to_numpy(), positions),
+    )

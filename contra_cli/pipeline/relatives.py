@@ -9,9 +9,11 @@ from contra_cli.arrays import Array
 from contra_cli.genetics import kinship as king
 from contra_cli.genetics import packed
 from contra_cli.genetics.families import family_labels
+from contra_cli.inputs.kinship import RelatedPairs
 from contra_cli.outputs.store import Result
 from contra_cli.pipeline import qc, structure
 from contra_cli.pipeline.stage import Study, derived, stage
+from contra_cli.transcript import report
 
 log = logging.getLogger(__name__)
 
@@ -28,21 +30,42 @@ def kinship_rows(study: Study) -> Array:
     """The most informative of the pruned markers, or of all autosomal variants if those are too few."""
     rows = structure.marker_rows(study)
     if len(rows) < _LEAST_MARKERS:
-        rows = np.flatnonzero(qc.passed(study).table["KIND"] == "autosome")
+        rows = np.flatnonzero(~qc.passed(study).sex_linked)
     return np.sort(rows[np.argsort(-qc.passed(study).means[rows], kind="stable")[: king.MOST_MARKERS]])
 
 
-@stage("Kinship markers", structure.prune, reads=lambda study: (study.cohort.kinship is None,))
-def markers(study: Study, _: int) -> Result:
-    if study.cohort.kinship:
-        return {}
-    if len(rows := kinship_rows(study)) < _LEAST_MARKERS:
+@derived
+def _can_search(study: Study) -> bool:
+    n_markers = len(kinship_rows(study))
+    if n_markers < _LEAST_MARKERS and not study.cohort.kinship:
         log.warning(
-            "%d markers are too few to find relatives; if there may be any, give --kinship.", len(rows)
+            "%d markers are too few to find relatives; if there may be any, give --kinship.", n_markers
         )
+    return n_markers >= _LEAST_MARKERS
+
+
+@derived
+def _supplied(study: Study) -> RelatedPairs:
+    """The close pairs of --kinship, numbered among the kept samples."""
+    if not (given := study.cohort.kinship):
+        return RelatedPairs.none()
+    kept = qc.kept_samples(study)
+    close = given.where(kept[given.pairs].all(axis=1) & (given.kinship > king.THIRD_DEGREE))
+    return close._replace(pairs=(np.cumsum(kept) - 1)[close.pairs])
+
+
+@stage("Kinship markers", structure.prune, reads=lambda study: (study.cohort.kinship,), revision=2)
+def markers(study: Study, _: int) -> Result:
+    """Nothing, where there is to be no search."""
+    if not _can_search(study):
         return {}
-    planes = king.sample_planes(qc.passed(study).genotypes.take(rows), study.ordered_map)
-    return {"planes": planes, "threshold": np.array(king.least_kinship(planes))}
+    planes = king.sample_planes(qc.passed(study).genotypes.take(kinship_rows(study)), study.ordered_map)
+    threshold = king.least_kinship(planes)
+    if study.cohort.kinship:
+        fid = study.cohort.fileset.samples.fid[qc.kept_samples(study)]
+        if not king.omits_relatives(_supplied(study), planes, threshold, fid):
+            return {}
+    return {"planes": planes, "threshold": np.array(threshold)}
 
 
 @derived
@@ -57,17 +80,16 @@ def _search_space(study: Study) -> tuple[Array, Array, float] | None:
 
 def _search_tasks(study: Study) -> int:
     n = int(study.cohort.chosen.sum())
-    return 1 if study.cohort.kinship else min(-(-n * n // (2 * _PAIRS_PER_TASK)), _MOST_TASKS)
+    return min(-(-n * n // (2 * _PAIRS_PER_TASK)), _MOST_TASKS)
 
 
 @stage("Kinship", markers, tasks=_search_tasks)
 def kinship(study: Study, task: int) -> Result:
     if not (space := _search_space(study)):
-        return {"pairs": np.zeros((0, 2), np.int64), "kinship": np.zeros(0, np.float32)}
+        return RelatedPairs.none()._asdict()
     planes, screen, threshold = space
     start, stop = (round(len(planes) * (edge / _search_tasks(study)) ** 0.5) for edge in (task, task + 1))
-    pairs, estimates = king.related_pairs(planes, screen, start, stop, threshold)
-    return {"pairs": pairs, "kinship": estimates}
+    return king.related_pairs(planes, screen, start, stop, threshold)._asdict()
 
 
 @dataclass(frozen=True)
@@ -80,15 +102,18 @@ class Families:
 
 @derived
 def families(study: Study) -> Families:
-    kept = qc.kept_samples(study)
-    n = int(kept.sum())
+    n = int(qc.kept_samples(study).sum())
+    pairs, estimates = found = (
+        RelatedPairs(**study.gather(kinship)) if _can_search(study) else RelatedPairs.none()
+    )
     if study.cohort.kinship:
-        first, second, estimates = study.cohort.kinship
-        listed = kept[first] & kept[second] & (estimates > king.THIRD_DEGREE)
-        pairs, estimates = (np.cumsum(kept) - 1)[np.c_[first, second][listed]], estimates[listed]
-    else:
-        found = study.gather(kinship)
-        pairs, estimates = found["pairs"], found["kinship"]
+        pairs, estimates = RelatedPairs.union([_supplied(study), found])
+        if added := len(pairs) - len(_supplied(study).pairs):
+            message = (
+                f"--kinship leaves out relatives, so the genotypes were searched, and {added:,} pairs added. "
+                "KING writes pairs within a family to .kin; give it beside .kin0 to spare the search."
+            )
+            report(log, message, warn=True)
     sizes = np.bincount(family_labels(n, pairs, estimates, n))
     pedigreed = sizes[sizes >= _PEDIGREE_SIZE].sum() > _PEDIGREE_SHARE * n or _inbreeding(study) > _INBRED
     labels = family_labels(n, pairs, estimates, max(2, int(_LARGEST_FAMILY_SHARE * n)))

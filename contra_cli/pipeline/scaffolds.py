@@ -33,7 +33,8 @@ def proxies(study: Study, variants: Array, pool: Array) -> dict[int, Array]:
     if not loose.any() or not len(variants):
         return {}
     sketch, sequences = _genome(study), qc.passed(study).table["CODE"].to_numpy()
-    usable = ~qc.passed(study).in_scope
+    # At --resolution snp, what pruning removed is no flank.
+    usable = ~qc.passed(study).in_scope & (study.settings.resolution != "snp")
     usable[pool] = True
     n_sketched = min(qc.passed(study).genotypes.n_samples, SKETCH_SAMPLES)
     found: dict[int, Array] = {}

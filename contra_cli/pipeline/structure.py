@@ -33,11 +33,15 @@ _READ_AHEAD = 1024
         study.settings.window_size,
         study.settings.step,
         study.settings.r2,
+        np.flatnonzero(study.cohort.background) if study.settings.resolution == "snp" else None,
     ),
 )
 def prune(study: Study, group: int) -> Result:
     passed, settings = qc.passed(study), study.settings
-    positions, kinds, kept = passed.table["POS"].to_numpy(), passed.table["KIND"].array, [np.zeros(0, bool)]
+    positions, kinds, kept = passed.positions, passed.table["KIND"].array, [np.zeros(0, bool)]
+    priority = passed.founder_maf
+    if settings.resolution == "snp":  # A variant that is to be tested never yields to one that is not.
+        priority = np.where(passed.in_scope, priority, priority * 1e-6)
     chromosomes = passed.chromosomes(qc.chromosome_groups(study)[group])
     for kind, alike in groupby(chromosomes, lambda span: kinds[span.start]):
         spans = list(alike)
@@ -47,7 +51,7 @@ def prune(study: Study, group: int) -> Result:
                 partial(reader.read, span.start),
                 passed.genotypes.chunk_rows,
                 positions[span],
-                passed.founder_maf[span],
+                priority[span],
                 settings.window_size,
                 settings.step,
                 settings.r2,
@@ -97,7 +101,7 @@ def marker_rows(study: Study) -> Array:
     """Pruned autosomal variants outside long-range LD, for PCs and kinship."""
     rows = pruned_in(study)
     table = qc.passed(study).table.iloc[rows]
-    usable = (table["KIND"] == "autosome").to_numpy()
+    usable = ~qc.passed(study).sex_linked[rows]
     if study.cohort.fileset.human:
         usable = usable & ~in_long_range_ld(table["CODE"].to_numpy(), table["POS"].to_numpy())
     return evenly(rows[usable], MOST_PC_MARKERS)
@@ -112,8 +116,8 @@ def top_components(study: Study, count: int) -> Result:
     return {"values": values, "vectors": vectors}
 
 
-@stage("Principal components", prune, reads=lambda study: (study.settings.pcs,))
-def pca(study: Study, _: int) -> Result:
+@derived
+def pc_count(study: Study) -> int:
     n_markers, n_samples = len(marker_rows(study)), qc.passed(study).genotypes.n_samples
     count = min(study.settings.pcs, n_markers // _MARKERS_PER_PC, n_samples // _SAMPLES_PER_PC)
     if count < study.settings.pcs:
@@ -121,4 +125,9 @@ def pca(study: Study, _: int) -> Result:
             "%d markers and %d samples allow only %d of the %d PCs; give your own with --covar.",
             *(n_markers, n_samples, count, study.settings.pcs),
         )
-    return top_components(study, count)
+    return count
+
+
+@stage("Principal components", prune, reads=lambda study: (study.settings.pcs,))
+def pca(study: Study, _: int) -> Result:
+    return top_components(study, pc_count(study))

@@ -1,5 +1,6 @@
 """What a run found, in words for the log and in counts for the report."""
 
+import logging
 from dataclasses import asdict
 from typing import Any
 
@@ -13,6 +14,8 @@ from contra_cli.pipeline import covariates, loci, qc, relatives, structure, trai
 from contra_cli.pipeline.cohort import count_statuses
 from contra_cli.pipeline.selection import TraitResult
 from contra_cli.pipeline.stage import Study
+
+log = logging.getLogger(__name__)
 
 _MOST_LISTED = 10
 _HIGHLY_PREDICTED = 0.7
@@ -39,7 +42,7 @@ def summarise_run(study: Study) -> dict[str, Any]:
             **{f"left out: {name}": count for name, count in count_statuses(passed.status).items()},
             "passed QC": int(passed.in_scope.sum()),
         },
-        "blocks": len(loci.loci(study)),
+        "blocks": loci.loci(study).n_testable,
         "related_pairs": len(families.pairs),
         "families": int((np.bincount(families.labels) > 1).sum()),
         "pcs": {
@@ -47,6 +50,16 @@ def summarise_run(study: Study) -> dict[str, Any]:
             "densities": [_density(components["vectors"], first) for first in pairs],
         },
     }
+
+
+def warn_against_pooling(study: Study) -> None:
+    passed = qc.passed(study)
+    if study.settings.chr or passed.table["CODE"][passed.in_scope].nunique() == 1:
+        log.warning(
+            "This run tests only part of a genome. Selections of separate runs cannot be pooled, as their "
+            "joint FDR can be several times --fdr. For one FDR, give all the chromosomes to one run, without "
+            "--chr: repeat --bfile or use --bfile-list, and on a cluster use `contra-gwas plan`."
+        )
 
 
 def _density(vectors: Array, first: int) -> dict[str, Any]:

@@ -83,7 +83,7 @@ def _score_shard(source: Stage, study: Study, task: int) -> Result:
     if not columns:
         return {}
     span = qc.shard_rows(study, len(passed), shard)
-    rows = span.start + np.flatnonzero(hypotheses.block_of[span] >= 0)
+    rows = span.start + np.flatnonzero(hypotheses.testable[span])
     dosages = Dosages.of(passed.genotypes.read(rows))
     least = hypotheses.screen.threshold - SCREEN_MARGIN if study.settings.screen else -1
     parts = {}

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import special
-from studies import Files, centred, finished_study, needs_plink, plink, read_tsv, succeed
+from studies import Files, centred, finished_study, needs_plink, plink, read_tsv, succeed, table_bytes
 
 from contra_cli.genetics import genotypes, kinship
 from contra_cli.pipeline import qc, relatives
@@ -66,6 +66,49 @@ def test_prune_gives_plinks_lists(awkward, tmp_path, monkeypatch, window, step, 
         assert (tmp_path / f"ours.{suffix}").read_text().split() == (
             tmp_path / f"plink.{suffix}"
         ).read_text().split()
+
+
+@pytest.mark.parametrize("threshold", [0.5, 0.05, 1e-4])
+def test_hwe_on_x_y_and_mt_is_plinks(awkward, tmp_path, threshold):
+    files = Files(awkward).take(slice(1700, None))
+    files.fam["PAT"] = "0"
+    files.fam.loc[:19, "SEX"] = 0
+    files.dosages[100:500:9, files.fam["SEX"] == 1] = 0  # Only the males show these.
+    files.dosages[101:500:9, 30:40] = 1
+    common = ["--bfile", files.write(tmp_path / "s"), "--hwe", threshold]
+    plink(*common, "--write-snplist", "--out", tmp_path / "plink")
+    succeed("prune", *common, "--out", tmp_path / "ours")
+    ours = [name for kind in ("in", "out") for name in (tmp_path / f"ours.prune.{kind}").read_text().split()]
+    assert set(ours) == set((tmp_path / "plink.snplist").read_text().split()) != set(files.bim["ID"])
+
+
+def test_a_haploid_genome_is_pruned_as_plink_does(small, tmp_path):
+    plink("--bfile", small, "--chr-set", -4, "--make-pgen", "--out", tmp_path / "s")
+    (tmp_path / "s.pvar").write_text(
+        (tmp_path / "s.pvar").read_text().replace("Ct=4", "Ct=24").replace("\n4\t", "\n24\t")
+    )
+    common = ["--pfile", tmp_path / "s", "--hwe", 0.5]
+    plink(*common, "--indep-pairwise", "500kb", 0.2, "--out", tmp_path / "plink")
+    succeed("prune", *common, "--out", tmp_path / "ours")
+    assert (tmp_path / "ours.prune.in").read_text().split() == (
+        tmp_path / "plink.prune.in"
+    ).read_text().split()
+
+
+@pytest.mark.parametrize("option", ["--bpfile", "--pfile"])
+def test_a_pgen_with_a_bim_and_fam(small, reference_tables, tmp_path, option):
+    plink("--bfile", small, "--make-bpgen", "--out", tmp_path / "s")
+    succeed("run", option, tmp_path / "s", "--out", tmp_path / "o")
+    assert table_bytes(tmp_path / "o") == reference_tables
+
+
+def test_make_bed_takes_the_first_numeric_trait(small, tmp_path):
+    files = Files(small)
+    traits = files.write_columns(tmp_path / "y", SITE="York", Y=np.where(files.fam.index % 5, 1.25, np.nan))
+    plink("--bfile", small, "--no-psam-pheno", "--pheno", traits, "--make-pgen", "--out", tmp_path / "s")
+    succeed("prune", "--pfile", tmp_path / "s", "--make-bed", "--out", tmp_path / "ours")
+    plink("--pfile", tmp_path / "s", "--make-bed", "--out", tmp_path / "plink")
+    assert (tmp_path / "ours.fam").read_bytes() == (tmp_path / "plink.fam").read_bytes()
 
 
 def test_make_bed_writes_what_plink_would(small, tmp_path):

@@ -7,11 +7,10 @@ import os
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from readers import read_covariates, read_traits
 
 from contra_cli.errors import InputError
 from contra_cli.inputs import limits
-from contra_cli.inputs.covariates import read_covariates
-from contra_cli.inputs.phenotypes import read_traits
 from contra_cli.inputs.samples import read_samples
 from contra_cli.inputs.tables import read_table
 

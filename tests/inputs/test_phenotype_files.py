@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from numpy import nan
 from numpy.testing import assert_array_equal
+from readers import read_covariates, read_traits
 
-from contra_cli.inputs.covariates import read_covariates
-from contra_cli.inputs.phenotypes import read_traits
 from contra_cli.inputs.samples import read_samples
 
 BODY = "f a 1.5\nf 007 -2.25\ng 7 0\ng NA 4\n"
@@ -27,7 +26,7 @@ LAYOUTS = {
     "aligned": PLAIN.replace(" ", "   ").replace("\n", " \n  "),
     "commas": PLAIN.replace(" ", ","),
     "commas and spaces": PLAIN.replace(" ", ", "),
-    "commas at the end": BODY.replace(" ", ",").replace("\n", ",\n"),
+    "commas at the end and no header": BODY.replace(" ", ",").replace("\n", ",\n"),
     "semicolons": PLAIN.replace(" ", ";").replace(".", ","),
     "decimal commas and no header": BODY.replace(".", ","),
     "quotes": '"' + PLAIN.strip().replace(" ", '" "').replace("\n", '"\n"') + '"',
@@ -38,6 +37,16 @@ LAYOUTS = {
     "BOM": "\ufeff" + PLAIN,
     "blank rows": PLAIN.replace(" ", ",").replace("\n", "\n\n,,\n"),
     "no last newline": PLAIN.strip(),
+    "another ID name": "Taxa y\na 1.5\n007 -2.25\n7 0\nNA 4\n",
+    "unheard-of ID names": "Herd Cow y\n" + BODY,
+    "another FID name": "famid IID y\n" + BODY,
+    "Oxford": "ID_1 ID_2 missing y\n0 0 0 P\nf a 0 1.5\nf 007 0 -2.25\ng 7 0 0\ng NA 0 4\n",
+    "row names": '"","y"\n"a",1.5\n"007",-2.25\n"7",0\n"NA",4\n',
+    "row numbers and another ID name": "No,Herd,Cow,y\n"
+    + "".join(f"{k} {row}\n" for k, row in enumerate(BODY.splitlines())).replace(" ", ","),
+    "title and another ID name": "Trial of May,,\nHerd,Cow,y\n" + BODY.replace(" ", ","),
+    "a stranger first and no header": "h z 3\n" + BODY,
+    "FID as filler": "FID IID y\na a 1.5\n007 007 -2.25\n7 7 0\nNA NA 4\n",
     "title": "Exported from the clinic, in May\n\n" + PLAIN,
     "other order and a stranger": "FID IID y\ng NA 4\nh z ?!\ng 7 0\nf 007 -2.25\nf a 1.5\n",
 }
@@ -61,6 +70,7 @@ def test_layouts(write, samples, layout):
     path = write(LAYOUTS[layout])
     (trait,), refused = read_traits(path, [], samples)
     assert (trait.values.tolist(), trait.binary, refused) == ([1.5, -2.25, 0, 4], False, {})
+    assert trait.name == ("PHENO1" if "no header" in layout else "y")
     assert read_covariates(path, [], samples).values.tolist() == [[1.5], [-2.25], [0], [4]]
 
 
@@ -86,6 +96,8 @@ def test_counts_are_logged(write, samples, caplog):
         ("0|1|-9", {}, True, [0, 1, nan]),
         ("0|1|NA", {"one_is_case": True}, True, [0, 1, nan]),
         ("0|1|2", {"one_is_case": True}, False, [0, 1, 2]),
+        ("0|" * 6 + "1|2", {"zero_is_missing": True}, True, [nan] * 6 + [0, 1]),
+        ("0|" * 6 + "1|2" + "|1" * 40, {}, True, [nan] * 6 + [0, 1] + [0] * 40),
         ("Case|CONTROL|NA|-9", {}, True, [1, 0, nan, nan]),
         ("yes|No", {}, True, [1, 0]),
         ("TRUE|false", {}, True, [1, 0]),
@@ -105,6 +117,7 @@ def test_codings(column, cells, options, binary, expected):
     ("cells", "expected"),
     [
         ("ill|well", "the labels are 'ill', 'well'"),
+        ("0|" * 6 + "1|2", "--1 if it is a score, or --zero-is-missing"),
         ("3|-9|-8.5", "--minus-nine missing or --minus-nine value"),
         ("3|-9|-20", "line 3: '-9'"),
         ("1|1|NA", "0 cases, 2 controls"),
@@ -120,18 +133,18 @@ def test_codings(column, cells, options, binary, expected):
 def test_unusable_trait(column, cells, expected):
     traits, refused = read_traits(*column(cells))
     assert traits == []
-    assert expected in refused["y"]
+    assert expected in str(refused["y"])
 
 
 def test_points_beside_decimal_commas_are_ambiguous(write, samples):
     traits, refused = read_traits(write("IID;a;b;c\na;1,5;1.200;1,200\n7;2;13.400;3,400\n"), [], samples)
     assert [(trait.name, trait.values[0]) for trait in traits] == [("a", 1.5), ("c", 1.2)]
-    assert "fraction or thousands" in refused["b"]
+    assert "fraction or thousands" in str(refused["b"])
 
 
 def test_whole_file_decides_between_codings(write, samples):
     _, refused = read_traits(write("IID y\na 0\n7 1\nstranger 2\n"), [], samples)
-    assert "0 cases, 1 controls" in refused["y"]
+    assert "0 cases, 1 controls" in str(refused["y"])
 
 
 def test_names_and_ranges(write, samples, refusal):
@@ -172,10 +185,10 @@ def test_unusable_file(write, samples, refusal, text, expected):
     ("cells", "names", "expected"),
     [
         ("0|1e12|-9", ["y"], [[0], [1e12], [nan]]),
-        ("York|Bath|NA|North West", ["y=North West", "y=York"], [[0, 1], [0, 0], [nan, nan], [1, 0]]),
-        ("York|york.|Bath", ["y=York"], [[1], [1], [0]]),
-        ("+|-|NONE", ["y=-"], [[0], [1], [nan]]),
-        ("Bath|Bath", ["y=Bath"], [[1], [1]]),
+        ("York|Bath|NA|North West", ["y=level 2", "y=level 3"], [[0, 1], [0, 0], [nan, nan], [1, 0]]),
+        ("York|york.|Bath", ["y=level 2"], [[1], [1], [0]]),
+        ("+|-|NONE", ["y=level 2"], [[0], [1], [nan]]),
+        ("Bath|Bath", ["y=level 1"], [[1], [1]]),
     ],
 )
 def test_covariates(column, cells, names, expected):
@@ -189,13 +202,39 @@ def test_covariates(column, cells, names, expected):
     [
         ("41|52|old|63", "line 4: 'old' in column 'y'"),
         ("41|52|unknown|unknown|unknown", "line 4: 'unknown'"),
-        ("|".join(f"{60 + i % 12} kg" for i in range(50)), "line 2: '60 kg'"),
+        ("|".join(f"{60 + i % 12} kg" for i in range(50)), "line 2: the cell in column 'y'"),
         ("|".join(f"note{i}" for i in range(30)), "30 levels in 30 samples"),
         ("NA|NA", "missing for every sample"),
     ],
 )
 def test_unusable_covariate(column, refusal, cells, expected):
     assert expected in refusal(read_covariates, *column(cells))
+
+
+def test_tables_add_up(write, samples, refusal):
+    first = write("IID x y\na 5 1.5\n7 6 NA\n", "first")
+    second = write("IID y z\n7 2.5 8\na 1.5 9\n007 3.5 7\n", "second")
+    covariates = read_covariates([first, second], [], samples)
+    assert covariates.names == ["x", "y", "z"]
+    assert_array_equal(covariates.values.T, [[5, nan, 6, nan], [1.5, 3.5, 2.5, nan], [9, 7, 8, nan]])
+    assert read_covariates([first, second], ["z", "x"], samples).names == ["z", "x"]
+    unnamed = [write(BODY, "one"), write(BODY.replace("1.5", "3"), "two")]
+    assert read_covariates(unnamed, ["COVAR2"], samples).values[0].tolist() == [3]
+    clash = write("IID y\na 9\n", "clash")
+    assert "the sample 'f a' different values of 'y'" in refusal(read_covariates, [first, clash], [], samples)
+
+
+def test_a_row_below_the_first_sample_is_no_header(write, samples):
+    covariates = read_covariates(write("a WA 1\n007 ID 2\n7 WA 3\n"), ["COVAR2"], samples)
+    assert_array_equal(covariates.values[:, 0], [1, 2, 3, nan])
+
+
+def test_a_strangers_row_never_names_the_columns(write):
+    samples = read_samples(write("".join(f"s{k} s{k} 0 0 1 1\n" for k in range(20)), "x.fam"))
+    rows = "".join(f"s{k} s{k} Name{k} {'yes' if k % 2 else 'no'}\n" for k in (99, *range(20)))
+    traits, refused = read_traits(write(rows), [], samples)
+    assert ([trait.name for trait in traits], list(refused)) == (["PHENO2"], ["PHENO1"])
+    assert "Name" not in str(refused["PHENO1"])
 
 
 def test_no_covariates(samples, refusal):

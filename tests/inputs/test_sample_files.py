@@ -1,9 +1,19 @@
 import pandas as pd
 import pytest
+from readers import read_traits
 
-from contra_cli.inputs.kinship import read_kinship
-from contra_cli.inputs.phenotypes import read_traits
-from contra_cli.inputs.samples import read_sample_list, read_samples
+from contra_cli.inputs import kinship
+from contra_cli.inputs.identities import read_sample_lists
+from contra_cli.inputs.samples import read_samples
+
+
+def read_sample_list(path, samples, **options):
+    return read_sample_lists([path], samples, **options)
+
+
+def read_kinship(path, samples):
+    found = kinship.read_kinship([str(path)], samples)
+    return [*found.pairs.T, found.kinship]
 
 
 def test_fam_with_extra_columns_unknown_sex_and_no_founders(write):
@@ -56,6 +66,67 @@ def test_sample_list_that_names_nobody(write, samples, refusal):
     assert "has 'x y', and the genotypes have 'f a'" in refusal(read_sample_list, write("x y\n"), samples)
 
 
+NUMBERED = {  # 30 people's FID and IID
+    "trios": lambda k: (k // 3 + 1, k + 1),
+    "numbered within trios": lambda k: (k // 3 + 1, k % 3 + 1),
+    "no families": lambda k: (0, k + 1),
+    "doubled": lambda k: (k + 1, k + 1),
+}
+
+
+@pytest.mark.parametrize(
+    ("people", "text", "expected"),
+    [
+        ("trios", "7 20\n8 23\n9 500\n", [19, 22]),
+        ("trios", "7 20\n" + "".join(f"{k} {100 + k}\n" for k in range(11, 30)), [19]),
+        ("trios", "20\n23\n", [19, 22]),
+        ("trios", "20 20\n23 23\n", [19, 22]),
+        ("trios", "20 moved\n23 died\n", [19, 22]),
+        ("trios", "20 1\n23 1\n24 2\n25 1\n", [19, 22, 23, 24]),
+        ("trios", "FID IID\n9 500\n", []),
+        ("trios", "9 500\n9 501\n9 502\n", []),
+        ("trios", "9 500\n", "either of the columns"),
+        ("numbered within trios", "1 3\n2 3\n3 3\n", [2, 5, 8]),
+        ("numbered within trios", "50 3\n", []),
+        ("no families", "0 20\n0 23\n", [19, 22]),
+        ("no families", "7 19\n7 20\n8 22\n8 23\n", [18, 19, 21, 22]),
+        ("no families", "7 20\n8 23\n", "either of the columns"),
+        ("doubled", "7 20\n8 23\n", "either of the columns"),
+        ("doubled", "Sample\n20\n23\n", [19, 22]),
+    ],
+)
+def test_numeric_ids_never_name_the_wrong_people(write, refusal, people, text, expected):
+    samples = read_samples(
+        write("".join("{} {} 0 0 1 1\n".format(*NUMBERED[people](k)) for k in range(30)), "f")
+    )
+    if isinstance(expected, str):
+        assert expected in refusal(read_sample_list, write(text), samples)
+    else:
+        assert read_sample_list(write(text), samples, may_name_nobody=True).nonzero()[0].tolist() == expected
+
+
+@pytest.mark.parametrize("people", ["trios", "no families", "doubled"])
+def test_a_trait_of_small_numbers_is_no_id_column(write, people):
+    samples = read_samples(
+        write("".join("{} {} 0 0 1 1\n".format(*NUMBERED[people](k)) for k in range(30)), "f")
+    )
+    traits, _ = read_traits(write("".join(f"{k + 1} {1 + k % 2} {k / 7}\n" for k in range(30))), [], samples)
+    assert [trait.values[5] for trait in traits] == [1, 5 / 7]
+
+
+def test_samples_that_differ_by_sid_are_matched_as_plink_does(tmp_path, write, plink2):
+    psam = write("#FID IID SID SEX\nf a 1 1\nf a 2 1\nf b 1 2\n", "x.psam")
+    samples = read_samples(psam)
+    for text in ("f a\n", "#FID IID SID\nf a 2\nf b 1\n"):
+        plink2("--psam", psam, "--keep", write(text), "--make-just-psam", "--out", "kept")
+        kept, ours = read_samples(tmp_path / "kept.psam"), read_sample_list(write(text), samples)
+        assert list(samples.iid[ours] + samples.sid[ours]) == list(kept.iid + kept.sid)
+    (trait,), _ = read_traits(write("IID y\nb 4\na 3.5\n"), [], samples)
+    assert trait.values.tolist() == [3.5, 3.5, 4]
+    pairs = read_kinship(write("FID1 IID1 SID1 FID2 IID2 SID2 KINSHIP\nf a 2 f a 1 0.5\n"), samples)
+    assert [part.tolist() for part in pairs] == [[0], [1], [0.5]]
+
+
 def test_iid_shared_between_families(write, refusal):
     samples = read_samples(write("f 1 0 0 1 1\ng 1 0 0 1 1\ng 2 0 0 1 1\n", "x.fam"))
     assert read_sample_list(write("g 1\n"), samples).tolist() == [False, True, False]
@@ -65,7 +136,9 @@ def test_iid_shared_between_families(write, refusal):
 
 @pytest.mark.parametrize("header", ["#FID1 IID1 FID2 IID2 KINSHIP", "FID1 ID1 FID2 ID2 Kinship"])
 def test_kinship(write, samples, header):
-    path = write(f"{header}\ng 7 f a 0.25\nf a g 7 0.25\nf a h z 0.1\nf a f 007 nan\nf 007 g NA 0.5\n")
+    path = write(
+        f"{header}\ng 7 f a 0.25\nf a g 7 0.25\nf a h z 0.1\nf a f 007 nan\nf a g NA -inf\nf 007 g NA 0.5\n"
+    )
     assert [part.tolist() for part in read_kinship(path, samples)] == [[0, 1], [2, 3], [0.25, 0.5]]
 
 

@@ -1,11 +1,17 @@
 import pytest
 
-from contra_cli.inputs.variants import read_variant_file, read_variant_list, select_chromosomes, variant_table
+from contra_cli.inputs.chromosomes import count_autosomes
+from contra_cli.inputs.variant_lists import read_variant_list, select_chromosomes
+from contra_cli.inputs.variants import chromosome_names, read_variant_file, variant_table, with_kinds
 
 
 @pytest.fixture
 def read(write):
-    return lambda text, chr_set=None: variant_table([read_variant_file(write(text))[0]], chr_set)[0]
+    def read(text, chr_set=None):
+        variants = variant_table([read_variant_file(write(text))[0]])
+        return with_kinds(variants, count_autosomes(chromosome_names(variants), chr_set))
+
+    return read
 
 
 def bim(chromosomes):
@@ -82,12 +88,20 @@ def test_select_chromosomes(read, spec, expected):
 
 def test_select_chromosomes_of_another_species(read, refusal):
     variants = read(bim("23 29 X"))
-    assert select_chromosomes(variants, "X", None).tolist() == [False, False, True]
+    assert select_chromosomes(variants, "X", 29).tolist() == [False, False, True]
     assert "'5-2' is no chromosome" in refusal(select_chromosomes, variants, "5-2", None)
     assert "matches no variant" in refusal(select_chromosomes, variants, "7", None)
 
 
-def test_variant_list(write):
-    text = '\ufeffrs1\r\n\r\nrs2 rs3\t"rs4"\nrs5,rs6\n1:9:A:C,G\nrs7;rs8'
-    assert read_variant_list(write(text)) == [*(f"rs{i}" for i in range(1, 7)), "1:9:A:C,G", "rs7;rs8"]
-    assert read_variant_list(write("")) == []
+@pytest.mark.parametrize(("spec", "expected"), [("PAR1", "PAR1"), ("par2,X", "X chrPAR2"), ("XY", "XY 25")])
+def test_pseudoautosomal_regions_are_selected_apart(read, spec, expected):
+    variants = read(bim("PAR1 X chrPAR2 XY 25"))
+    assert " ".join(variants["CHROM"][select_chromosomes(variants, spec, None)]) == expected
+
+
+def test_variant_list(write, read):
+    variants = read("".join(f"1 {name} 0 5 A G\n" for name in ("rs8,rs9", "rs8", "x;")))
+    text = '\ufeffrs1\r\n\r\nrs2 rs3\t"rs4"\nrs5,rs6\n1:9:A:C,G\nrs7;rs8 rs8,rs9 "rs8,rs9", x;'
+    expected = [*(f"rs{i}" for i in range(1, 7)), "1:9:A:C,G", "rs7;rs8", "rs8,rs9", "x;"]
+    assert read_variant_list(write(text), variants) == expected
+    assert read_variant_list(write(""), variants) == []

@@ -3,6 +3,7 @@
 import base64
 import math
 from collections.abc import Iterable
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -39,28 +40,36 @@ _STATUS_MEANINGS = {
 }
 
 
-def write_report(
-    prefix: str | Path, destination: Path, summary: dict[str, Any], digests: Iterable[TraitDigest], fdr: float
-) -> None:
+@dataclass(frozen=True)
+class DrawnReport:
+    """The figures and counts. The page comes last, so that it can hold every warning of the run."""
+
+    images: dict[str, dict[str, Any]]
+    traits: list[dict[str, Any]]
+    template: jinja2.Template
+
+    def write(self, prefix: str | Path, destination: Path, summary: dict[str, Any], fdr: float) -> None:
+        page = self.template.render(
+            summary | {"traits": self.traits},
+            run=Path(prefix).name,
+            fdr=fdr,
+            images=self.images,
+            meanings=_STATUS_MEANINGS,
+            most_failures=_MOST_FAILURES,
+            fit_tolerance=FIT_TOLERANCE,
+            high_flank_r2=HIGH_FLANK_R2,
+        )
+        destination.write_text(page, encoding="utf-8", errors="replace")
+
+
+def draw_report(summary: dict[str, Any], digests: Iterable[TraitDigest]) -> DrawnReport:
     """`digests` has one for each of the summary's traits, in order."""
-    traits = []
     with canvas.report_style():
-        images, template = _images(cohort_figures(summary)), _template()
+        drawn = DrawnReport(_images(cohort_figures(summary)), [], _template())
         for trait, digest in zip(summary["traits"], digests, strict=True):
-            traits.append(
-                trait | {"counts": digest.counts, "section": digest.findings and _section(digest.findings)}
-            )
-    page = template.render(
-        summary | {"traits": traits},
-        run=Path(prefix).name,
-        fdr=fdr,
-        images=images,
-        meanings=_STATUS_MEANINGS,
-        most_failures=_MOST_FAILURES,
-        fit_tolerance=FIT_TOLERANCE,
-        high_flank_r2=HIGH_FLANK_R2,
-    )
-    destination.write_text(page, encoding="utf-8", errors="replace")
+            section = digest.findings and _section(digest.findings)
+            drawn.traits.append(trait | {"counts": digest.counts, "section": section})
+    return drawn
 
 
 def _section(findings: Findings) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from contra_cli.outputs.report.findings import (
     TraitDigest,
     drawn_traits,
 )
-from contra_cli.outputs.report.page import write_report
+from contra_cli.outputs.report.page import draw_report
 
 _FORMAT = 1
 _SUMMARY_KEYS = {"version", "settings", "samples", "variants", "blocks", "pcs", "traits", "failed_traits"}
@@ -65,7 +65,7 @@ def redraw(prefix: str, fdr: float | None, names: Sequence[str], figure_format: 
     with staged_files() as stage:
         drawn = drawn_traits(run.summary, names)
         digests = (TraitDigest.of(Findings.of(*run.tables(name), fdr), name in drawn) for name in run.traits)
-        write_report(prefix, stage(written[0]), run.summary, digests, fdr)
+        draw_report(run.summary, digests).write(prefix, stage(written[0]), run.summary, fdr)
         if figure_format:
             with canvas.report_style():
                 for stem, figure in run.figures(names or list(run.traits), fdr):

@@ -1,0 +1,38 @@
+"""Earlier runs' files that would pass for this run's."""
+
+import filecmp
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from contra_cli.outputs.atomic import output_path
+from contra_cli.outputs.names import COHORT_FIGURES, FIGURE_FORMATS, TRAIT_FIGURES, trait_tables
+
+
+def outdated_files(prefix: str, refused: Iterable[str], staged: Mapping[str, Iterable[Path]]) -> list[Path]:
+    """The files of refused traits, and the exported figures of tables that change.
+
+    Traits are given by the prefix of their files. `staged` has each one's new tables.
+    """
+    changed = [stem for stem, tables in staged.items() if not all(map(_is_same, trait_tables(stem), tables))]
+    paths = [table for stem in refused for table in trait_tables(stem)]
+    paths += [figure for stem in (*refused, *changed) for figure in _figures(stem, TRAIT_FIGURES)]
+    paths += _figures(prefix, COHORT_FIGURES) if changed else []
+    return [path for path in paths if path.is_file()]
+
+
+def _figures(stem: str, kinds: Iterable[str]) -> list[Path]:
+    return [output_path(stem, f"{kind}.{ending}") for kind in kinds for ending in FIGURE_FORMATS]
+
+
+def _is_same(old: Path, new: Path) -> bool:
+    return old.is_file() and filecmp.cmp(old, new, shallow=False)
+
+
+def stale_folder(prefix: str) -> Path:
+    return output_path(prefix, "stale")
+
+
+def set_aside(prefix: str, paths: Iterable[Path]) -> None:
+    for path in paths:
+        stale_folder(prefix).mkdir(exist_ok=True)
+        path.replace(stale_folder(prefix) / path.name)
