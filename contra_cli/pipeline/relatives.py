@@ -59,6 +59,8 @@ def markers(study: Study, _: int) -> Result:
     """Nothing, where there is to be no search."""
     if not _can_search(study):
         return {}
+    if study.cohort.kinship and _inbreeding(study) > _INBRED:
+        return {}  # KING needs heterozygotes, so it is no check here, and all markers will measure relatedness.
     planes = king.sample_planes(qc.passed(study).genotypes.take(kinship_rows(study)), study.ordered_map)
     threshold = king.least_kinship(planes)
     if study.cohort.kinship:
