@@ -1,0 +1,68 @@
+"""The method from end to end."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from twin import borrowed, conditionals, guards, qc, randomization, relatives, screen, selection, training
+from twin.cohort import Cohort, describe
+from twin.regression import Trait
+
+
+@dataclass(frozen=True)
+class Result:
+    variants: pd.DataFrame  # STATUS and LOCUS of every variant
+    blocks: pd.DataFrame  # by LOCUS
+    cohort: Cohort
+    models: list[training.Model]
+
+
+def run_splits(cohort, trait, seed, n_splits):
+    """Each split's model, and a table of all their tests."""
+    modelled = trait.as_modelled()
+    models = []
+    tests = []
+    chances = {}
+    redrawn = {}
+    for split in range(n_splits):
+        test = borrowed.held_out(trait.values, cohort.families, screen.TRAIN_FRACTION, seed, split)
+        seen = modelled.only(~test)
+        held_out = modelled.only(test)
+        model = training.train(cohort, seen, seed, split, n_splits)
+        models.append(model)
+        moments = relatives.moments(cohort, model, seen, held_out)
+        for variant, share in model.shares.items():
+            if variant not in chances:
+                chances[variant] = conditionals.conditional(cohort, variant)
+                uniforms = borrowed.redrawing_uniforms(len(test), seed, split, variant)
+                redrawn[variant] = conditionals.redraw(chances[variant], uniforms)
+            p = randomization.p_value(
+                cohort, model, seen, held_out, moments, variant, chances[variant], redrawn[variant]
+            )
+            tests.append({"split": split, "variant": variant, "share": share, "p": p})
+    return models, pd.DataFrame(tests)
+
+
+def analyse(study, pcs, seed, splits=30):
+    kept = qc.passing_samples(study.calls)
+    calls = study.calls[:, kept]
+    founders = study.founders[kept]
+    covariates = study.covariates[kept]
+    status = qc.variant_status(calls, founders)
+    passed = np.flatnonzero(status == "")
+    cohort = describe(
+        calls[passed], study.chromosomes[passed], study.positions[passed], founders, covariates, pcs
+    )
+
+    trait = Trait(study.trait[kept], study.binary).only(~np.isnan(covariates).any(axis=1))
+    models, tests = run_splits(cohort, trait, seed, splits)
+    status[passed], scan_z = guards.guard(cohort, trait, np.isin(np.arange(len(passed)), tests["variant"]))
+    sound = status[passed] == ""
+    blocks = selection.combine(cohort, tests, sound, scan_z, splits)
+
+    status[passed[sound]] = "pruned"
+    status[passed[blocks["lead"]]] = "lead"
+    locus = np.zeros(len(status), int)
+    locus[passed[sound]] = cohort.blocks[sound] + 1
+    return Result(pd.DataFrame({"STATUS": status, "LOCUS": locus}), blocks, cohort, models)
