@@ -167,3 +167,18 @@ def pedigree(seed):
     study.covariates = rng.normal(size=(len(study.trait), 1)).round(4)
     blank(rng, study.calls, 0.01)
     return study
+
+
+def ascertained(seed):
+    """Cases are oversampled, so a recessive risk allele with no LD is in equilibrium only in controls."""
+    rng = np.random.default_rng(seed)
+    study = people(rng, {1: 800}, n_runs=400)
+    n = len(study.households)
+    cases = liability(rng, study, {100: 0.4, 700: 0.4, 1000: 0.3}, shared=0) > 0
+    study.calls[500] = (rng.random((2, n)) < 0.25).sum(axis=0)
+    study.calls[500, cases & (rng.random(n) < 0.4)] = 2
+    study.trait = 1.0 * cases
+    study.binary = True
+    study.covariates = rng.normal(size=(n, 1)).round(4)
+    blank(rng, study.calls, 0.01)
+    return study

@@ -18,7 +18,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from contra_cli import run_gwas
-from twin import borrowed, method, screen, simulated
+from twin import borrowed, guards, method, screen, simulated
 
 TOLERANCE = 0.02  # on the logarithm
 SEED = 1
@@ -52,7 +52,12 @@ def pedigree(tmp_path_factory):
     return compare(simulated.pedigree(seed=5), tmp_path_factory, pcs=0)
 
 
-@pytest.fixture(params=["case_control", "quantitative", "pedigree"])
+@pytest.fixture(scope="module")
+def ascertained(tmp_path_factory):
+    return compare(simulated.ascertained(seed=9), tmp_path_factory, pcs=0)
+
+
+@pytest.fixture(params=["case_control", "quantitative", "pedigree", "ascertained"])
 def each(request):
     return request.getfixturevalue(request.param)
 
@@ -91,8 +96,8 @@ def test_a_round_of_splits_holds_out_each_household_once_and_whole(case_control)
 
 def test_the_case_control_study_reaches_each_guard_and_has_relatives(case_control):
     twin = case_control.twin
-    guards = {"differential_missingness", "hwe_ancestry", "ld_contradicted", "ld_unconfirmed"}
-    assert set(twin.variants["STATUS"]) >= {"geno", "monomorphic", "maf", *guards}
+    reasons = {"differential_missingness", "hwe_ancestry", "ld_contradicted", "ld_unconfirmed"}
+    assert set(twin.variants["STATUS"]) >= {"geno", "monomorphic", "maf", *reasons}
     assert not twin.cohort.pedigreed
     assert all(model.inflation > 1.02 and model.resemblance > 0.1 for model in twin.models)
 
@@ -109,3 +114,9 @@ def test_the_pedigree_has_households_that_straddle_splits(pedigree):
     cohort = pedigree.twin.cohort
     assert cohort.pedigreed
     assert pd.Series(cohort.families).groupby(pedigree.study.households).nunique().max() > 1
+
+
+def test_the_ascertained_study_keeps_a_departure_that_controls_lack(ascertained):
+    twin = ascertained.twin
+    assert guards.out_of_equilibrium(twin.cohort)[500]
+    assert twin.variants["STATUS"][500] == "lead"
