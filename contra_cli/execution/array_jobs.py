@@ -1,5 +1,6 @@
 """A run as separate jobs: plan it, run tasks anywhere that shares the files, and finish."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,6 @@ from contra_cli.outputs.provenance import portable_settings
 from contra_cli.outputs.store import RunDirectory
 from contra_cli.pipeline.analysis import STAGES
 from contra_cli.pipeline.stage import Stage, Study, key_of
-from contra_cli.transcript import Transcript
 
 _MOST_NAMED = 20
 
@@ -66,10 +66,17 @@ def _require(study: Study, stages: list[Stage]) -> None:
         raise InputError(f"Tasks are missing: {'; '.join(missing)}. Run them with `contra-gwas task`.")
 
 
+def _planned_study(path: Path, **own_settings: Any) -> Study:
+    directory = RunDirectory(path)
+    planned = directory.load_plan()
+    directory.make_private()
+    return study_from_plan(planned, path, **own_settings)
+
+
 def run_task(directory: Path, name: str, index: int, jobs: int | None, **own_settings: Any) -> None:
     """Run one task, or with `jobs` the index-th of that many equal shares of the stage."""
     stage = stage_named(name)
-    study = study_from_plan(RunDirectory(directory).load_plan(), directory, **own_settings)
+    study = _planned_study(directory, **own_settings)
     count = stage.tasks(study)
     if index >= (jobs := jobs or count):
         raise InputError(f"There is no task {index} of {name}; they run from 0 to {jobs - 1}.")
@@ -79,8 +86,8 @@ def run_task(directory: Path, name: str, index: int, jobs: int | None, **own_set
         run_tasks(study, stage, [task for task in study.missing(stage) if task in share])
 
 
-def finish(directory: Path, transcript: Transcript, **own_settings: Any) -> dict[str, InputError]:
-    study = study_from_plan(RunDirectory(directory).load_plan(), directory, **own_settings)
+def finish(directory: Path, transcript: Callable[[], str], **own_settings: Any) -> dict[str, str]:
+    study = _planned_study(directory, **own_settings)
     _require(study, STAGES)
     with thread_pool(study):
         return write_results(study, transcript)

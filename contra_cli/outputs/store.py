@@ -1,7 +1,13 @@
 """Where tasks keep their results: in memory, or in a run directory that survives the process."""
 
 import json
+import logging
+import os
+import re
+import stat
+import tempfile
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -11,8 +17,14 @@ from contra_cli.arrays import Array
 from contra_cli.errors import InputError
 from contra_cli.outputs.atomic import staged_files
 
+log = logging.getLogger(__name__)
+
 FORMAT = 1
 Result = dict[str, Array]
+_TASK_FILE = re.compile(r"(0|[1-9][0-9]*)\.npz")
+# What a job that is starting, a file system or another tool leaves in a folder that is otherwise empty.
+_LITTER = re.compile(r"\..*\.partial|\.nfs.*|\._.*|\.DS_Store|\.(git)?keep|\.gitignore|\.snakemake_timestamp")
+_OPEN_TO_OTHERS = stat.S_IRWXG | stat.S_IRWXO
 
 
 class Store(Protocol):
@@ -41,21 +53,61 @@ class MemoryStore:
         return {name.removeprefix(prefix): result[name] for name in result if name.startswith(prefix)}
 
 
+def _is_ours(folder: Path) -> bool:
+    owner = folder.stat().st_uid
+    if owner == os.geteuid():
+        return True
+    try:  # Some mounts show all of our files under another user.
+        with tempfile.TemporaryFile(dir=folder, prefix=".", suffix=".partial") as probe:
+            return os.fstat(probe.fileno()).st_uid == owner
+    except OSError:
+        return False
+
+
+def _is_unused(path: Path) -> bool:
+    """An empty folder. One with the sticky bit, like /tmp, is meant to be shared."""
+    return (
+        path.is_dir()
+        and not path.stat().st_mode & stat.S_ISVTX
+        and all(_LITTER.fullmatch(entry.name) for entry in path.iterdir())
+    )
+
+
 class RunDirectory:
     """A folder for each stage's key and an .npz file for each task, renamed into place when whole."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._marker, self.plan_file = path / "format.json", path / "plan.json"
+        if path.is_dir() and not _is_ours(path):
+            raise InputError(
+                f"{path} belongs to another user, so it cannot be kept private; "
+                "name a new folder, or one of your own, with --work-dir."
+            )
         if self._marker.exists():
             if (found := self._read_json(self._marker).get("format")) != FORMAT:
                 raise InputError(f"{path} has format {found}, and this release reads {FORMAT}; upgrade it.")
-        elif path.exists() and (not path.is_dir() or any(path.glob("[!.]*"))) and not self._marker.exists():
+        elif (
+            path.exists() and not _is_unused(path) and not self._marker.exists()
+        ):  # A job may just have begun.
             raise InputError(f"{path} exists and is no run directory; name another with --work-dir.")
 
     def create(self) -> None:
-        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)  # It holds per-person data.
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.make_private()
         self._write_json(self._marker, {"format": FORMAT})
+
+    def make_private(self) -> None:
+        """It holds per-person data. Closing the top folder closes all that is in it."""
+        if (mode := self.path.stat().st_mode) & _OPEN_TO_OTHERS:
+            with suppress(OSError):
+                self.path.chmod(stat.S_IMODE(mode) & ~_OPEN_TO_OTHERS)
+            if self.path.stat().st_mode & _OPEN_TO_OTHERS:
+                log.warning(
+                    "The file system cannot make %s private, and it holds per-person data; "
+                    "--work-dir can put it elsewhere.",
+                    self.path,
+                )
 
     def save_plan(self, plan: dict[str, Any]) -> None:
         self._write_json(self.plan_file, plan)
@@ -66,11 +118,15 @@ class RunDirectory:
         return self._read_json(self.plan_file)
 
     def finished(self, key: str) -> set[int]:
-        return {int(file.stem) for file in (self.path / key).glob("[0-9]*.npz")}
+        files = (self.path / key).glob("*.npz")
+        return {int(file.stem) for file in files if _TASK_FILE.fullmatch(file.name) and file.is_file()}
 
     def save(self, key: str, task: int, result: Result) -> None:
+        file = self.path / key / f"{task}.npz"
+        if file.is_dir():
+            raise InputError(f"{file} is a folder where a task's result belongs; move it and run again.")
         with staged_files() as stage:
-            np.savez(stage(self.path / key / f"{task}.npz"), **result)  # type: ignore[arg-type]
+            np.savez(stage(file), **result)  # type: ignore[arg-type]
 
     def load(self, key: str, task: int, prefix: str) -> Result:
         file = self.path / key / f"{task}.npz"

@@ -1,8 +1,26 @@
+from pathlib import Path
+
 import pytest
 from studies import succeed, table_bytes
 
 from contra_cli.simulation.cohort import CohortDesign, simulate_cohort
 from contra_cli.simulation.traits import TraitDesign
+
+
+@pytest.fixture
+def tiny(tmp_path, monkeypatch):
+    """The options of a run with one task a stage, to `o` in the test's own working folder."""
+    monkeypatch.chdir(tmp_path)
+    return [
+        "--bfile",
+        str(Path(__file__).with_name("format_1") / "s"),
+        "--splits",
+        "2",
+        "--pcs",
+        "2",
+        "--out",
+        "o",
+    ]
 
 
 @pytest.fixture(scope="session")
