@@ -3,25 +3,23 @@
 #
 #   cluster/slurm.sh --bfile-list chromosomes.txt --pheno traits.tsv --out results/study
 #
-# Takes the options of `contra-gwas run`; --out is required. Run it again to resume.
+# Takes the options of `contra-gwas plan`. Run it again to resume.
 # Set JOBS (most jobs a stage), CPUS, MEMORY_MB and TIME here or in the environment, and the
 # account or partition through sbatch's own SBATCH_ACCOUNT and SBATCH_PARTITION.
 set -euo pipefail
 : "${JOBS:=20}" "${CPUS:=8}" "${MEMORY_MB:=32000}" "${TIME:=2:00:00}"
 
-out='' directory='' previous=''
+# These record no plan, so there is nothing to submit.
 for word; do
-  case $previous in --out) out=$word ;; --work-dir) directory=$word ;; esac
-  case $word in --out=*) out=${word#*=} ;; --work-dir=*) directory=${word#*=} ;; esac
-  previous=$word
+  case $word in -h | --help | --dry-run) exec contra-gwas plan "$@" ;; esac
 done
-[[ $out ]] || { echo "Error: give --out on the command line." >&2; exit 2; }
-directory=${directory:-$out.work}
 
-stages=$(contra-gwas plan "$@" --memory "$MEMORY_MB")
+plan='' directory='' stages=''
+variables=$(contra-gwas plan "$@" --shell --memory "$MEMORY_MB")
+eval "$variables"
 mkdir -p -- "$directory/logs"
-directory=$(realpath -- "$directory")
 program=$(command -v contra-gwas)
+[[ $program == /* ]] || program=$PWD/$program
 after=()
 
 # Words reach the job as arguments, never as script text, so any path is safe.
@@ -38,7 +36,8 @@ submit() {
 while read -r stage tasks; do
   jobs=$((tasks < JOBS ? tasks : JOBS))
   # shellcheck disable=SC2016
-  submit "$stage" $((jobs - 1)) 'exec "$@" "$SLURM_ARRAY_TASK_ID"' "$program" task --of "$jobs" "$directory" "$stage"
+  submit "$stage" $((jobs - 1)) 'exec "$@" "$SLURM_ARRAY_TASK_ID"' \
+    "$program" task --plan "$plan" --of "$jobs" "$directory" "$stage"
 done <<<"$stages"
 # shellcheck disable=SC2016
-submit finish 0 'exec "$@"' "$program" finish "$directory"
+submit finish 0 'exec "$@"' "$program" finish --plan "$plan" "$directory"

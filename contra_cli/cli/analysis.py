@@ -1,5 +1,6 @@
 """`run`, and the same analysis as array jobs: `plan`, `task` and `finish`."""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,9 @@ from contra_cli.errors import InputError
 ANALYSIS = [name for name in SETTINGS if name != "make_bed"]
 _PER_JOB = ("threads", "memory", "quiet")
 _run_directory = click.argument("directory", type=click.Path(path_type=Path, readable=False))
+_plan_id = click.option(
+    "--plan", "plan_id", metavar="ID", help="Stop unless DIRECTORY still holds this plan."
+)
 
 
 def _fail_if_any(refused: dict[str, InputError]) -> None:
@@ -42,8 +46,11 @@ def run(config: str | None, **options: Any) -> None:
 
 
 @click.command(cls=GroupedCommand)
+@click.option("--replace", is_flag=True, help="Give up an unfinished plan with other settings.")
+@click.option("--dry-run", is_flag=True, help="Print the plan, and write nothing.")
+@click.option("--shell", is_flag=True, help="Print it as shell variables, for scripts that submit jobs.")
 @settings_options(*(name for name in ANALYSIS if name not in ("scheduler", "threads")))
-def plan(config: str | None, **options: Any) -> None:
+def plan(config: str | None, replace: bool, dry_run: bool, shell: bool, **options: Any) -> None:
     """Plan a run as array jobs. Takes the options of `run`.
 
     Prints each stage's name and number of tasks. A stage needs those above it to be complete.
@@ -58,8 +65,18 @@ def plan(config: str | None, **options: Any) -> None:
     start_logging(settings.quiet)
     from contra_cli.execution import array_jobs
 
-    for name, count in array_jobs.plan(settings, config):
-        click.echo(f"{name}\t{count}")
+    schedule = array_jobs.plan(settings, config, replace=replace, dry_run=dry_run)
+    stages = "\n".join(f"{name}\t{count}" for name, count in schedule.tasks.items())
+    variables = {
+        "plan": schedule.plan_id,
+        "directory": str(schedule.directory),
+        "out": str(Path(settings.out).absolute()),
+        "stages": stages,
+        "pending": " ".join(schedule.pending),
+        "current": "yes" if schedule.current else "no",
+    }
+    assignments = "\n".join(f"{name}={shlex.quote(value)}" for name, value in variables.items())
+    click.echo(assignments if shell else stages)
 
 
 @click.command(cls=GroupedCommand)
@@ -69,23 +86,31 @@ def plan(config: str | None, **options: Any) -> None:
 @click.option(
     "--of", "jobs", type=click.IntRange(1), metavar="N", help="Run share INDEX of N shares of the stage."
 )
+@_plan_id
 @settings_options(*_PER_JOB)
 def task(
-    directory: Path, stage: str, index: int, jobs: int | None, config: str | None, **options: Any
+    directory: Path,
+    stage: str,
+    index: int,
+    jobs: int | None,
+    plan_id: str | None,
+    config: str | None,
+    **options: Any,
 ) -> None:
     """Run task INDEX, counting from 0, of a planned STAGE."""
     start_logging(options["quiet"])
     from contra_cli.execution import array_jobs
 
-    array_jobs.run_task(directory, stage, index, jobs, **options)
+    array_jobs.run_task(directory, stage, index, jobs, plan_id, **options)
 
 
 @click.command(cls=GroupedCommand)
 @_run_directory
+@_plan_id
 @settings_options(*_PER_JOB)
-def finish(directory: Path, config: str | None, **options: Any) -> None:
+def finish(directory: Path, plan_id: str | None, config: str | None, **options: Any) -> None:
     """Write a planned run's results, or name its missing tasks."""
     transcript = start_logging(options["quiet"])
     from contra_cli.execution import array_jobs
 
-    _fail_if_any(array_jobs.finish(directory, transcript, **options))
+    _fail_if_any(array_jobs.finish(directory, plan_id, transcript, **options))

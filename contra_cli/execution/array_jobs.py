@@ -1,20 +1,41 @@
 """A run as separate jobs: plan it, run tasks anywhere that shares the files, and finish."""
 
+import hashlib
+import json
+import logging
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from contra_cli import __version__
 from contra_cli.config import Settings
 from contra_cli.errors import InputError
 from contra_cli.execution.local import run_tasks, thread_pool
 from contra_cli.execution.memory import affordable_threads
-from contra_cli.execution.run import open_study, run_directory, write_results
+from contra_cli.execution.run import _RUN_FILES, open_study, run_directory, table_paths, write_results
+from contra_cli.outputs.atomic import output_path
 from contra_cli.outputs.provenance import portable_settings
 from contra_cli.outputs.store import RunDirectory
 from contra_cli.pipeline.analysis import STAGES
+from contra_cli.pipeline.cohort import input_paths
 from contra_cli.pipeline.stage import Stage, Study, key_of
 
+log = logging.getLogger(__name__)
+
 _MOST_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """What a driver needs to submit a plan's jobs."""
+
+    plan_id: str
+    directory: Path
+    tasks: dict[str, int]  # of each stage, in order
+    pending: list[str]  # the stages that lack a task's result
+    current: bool  # The results on disk are this plan's.
 
 
 def describe_plan(study: Study) -> dict[str, Any]:
@@ -27,14 +48,71 @@ def describe_plan(study: Study) -> dict[str, Any]:
     }
 
 
-def plan(settings: Settings, config: str | None) -> list[tuple[str, int]]:
-    """Record the settings, and return each stage's name and number of tasks, in order."""
+def _identify(planned: dict[str, Any]) -> str:
+    # Naming the directory that it lies in does not make it another plan.
+    content = [planned["settings"] | {"work_dir": None}, planned["keys"]]
+    return hashlib.blake2b(json.dumps(content, sort_keys=True).encode(), digest_size=8).hexdigest()
+
+
+def _file_stamps(study: Study) -> str:
+    """Changes with any input or result file, or with the release that would write the results."""
+    settings = study.settings
+    paths = [
+        *map(Path, input_paths(settings, study.cohort)),
+        *(path for pair in table_paths(study) for path in pair),
+        *(output_path(settings.out, name) for name in _RUN_FILES),
+    ]
+    stamps = sorted(
+        (status.st_size, status.st_mtime_ns) for status in map(Path.stat, filter(Path.exists, paths))
+    )
+    return hashlib.blake2b(repr((__version__, stamps)).encode(), digest_size=16).hexdigest()
+
+
+def _refuse_to_displace(directory: RunDirectory, planned: dict[str, Any]) -> None:
+    """An unfinished plan may have jobs in a queue. With the same settings they do what is still wanted."""
+    earlier = directory.load_plan()
+    if directory.load_receipt().get("plan") == _identify(earlier):
+        return
+    old, new = portable_settings(Settings(**earlier["settings"])), planned["settings"]
+    if changed := sorted(
+        name for name in (old | new).keys() - {"work_dir"} if old.get(name) != new.get(name)
+    ):
+        raise InputError(
+            f"{directory.path} holds an unfinished plan with other settings ({', '.join(changed)}); "
+            "finish it first, name another --work-dir, or give it up with --replace."
+        )
+
+
+def plan(settings: Settings, config: str | None, replace: bool, dry_run: bool) -> Schedule:
+    """Record the settings for `task` and `finish`. A dry run writes nothing, so it displaces no plan."""
     study, directory = open_study(settings, config), run_directory(settings)
     if settings.memory:
         affordable_threads(study)
+    planned = describe_plan(study)
+    if not dry_run:
+        _record(directory, planned, replace)
+    return Schedule(
+        plan_id=_identify(planned),
+        directory=directory.path.absolute(),
+        tasks={stage.name: stage.tasks(study) for stage in STAGES},
+        pending=[stage.name for stage in STAGES if study.missing(stage)],
+        current=directory.load_receipt() == {"plan": _identify(planned), "files": _file_stamps(study)},
+    )
+
+
+def _record(directory: RunDirectory, planned: dict[str, Any], replace: bool) -> None:
+    earlier = directory.plan_file.exists()
+    if earlier and not replace:
+        _refuse_to_displace(directory, planned)
     directory.create()
-    directory.save_plan(describe_plan(study))
-    return [(stage.name, stage.tasks(study)) for stage in STAGES]
+    if earlier:
+        with suppress(InputError):  # A damaged plan can be replaced too.
+            if _identify(directory.load_plan()) == _identify(planned):
+                return
+        log.warning(
+            "This plan replaces the one in %s. Stored results are reused where they apply.", directory.path
+        )
+    directory.save_plan(planned)
 
 
 def study_from_plan(planned: dict[str, Any], directory: Path, **own_settings: Any) -> Study:
@@ -66,17 +144,29 @@ def _require(study: Study, stages: list[Stage]) -> None:
         raise InputError(f"Tasks are missing: {'; '.join(missing)}. Run them with `contra-gwas task`.")
 
 
-def _planned_study(path: Path, **own_settings: Any) -> Study:
-    directory = RunDirectory(path)
+def _load_plan(directory: RunDirectory, plan_id: str | None) -> dict[str, Any]:
     planned = directory.load_plan()
+    if plan_id not in (None, _identify(planned)):
+        raise InputError(
+            f"This job is for plan {plan_id}, but {directory.path} now holds plan {_identify(planned)}; "
+            "submit that plan's jobs, or plan again."
+        )
+    return planned
+
+
+def _planned_study(path: Path, plan_id: str | None, **own_settings: Any) -> tuple[Study, str]:
+    directory = RunDirectory(path)
+    planned = _load_plan(directory, plan_id)
     directory.make_private()
-    return study_from_plan(planned, path, **own_settings)
+    return study_from_plan(planned, path, **own_settings), _identify(planned)
 
 
-def run_task(directory: Path, name: str, index: int, jobs: int | None, **own_settings: Any) -> None:
+def run_task(
+    directory: Path, name: str, index: int, jobs: int | None, plan_id: str | None, **own_settings: Any
+) -> None:
     """Run one task, or with `jobs` the index-th of that many equal shares of the stage."""
     stage = stage_named(name)
-    study = _planned_study(directory, **own_settings)
+    study, _ = _planned_study(directory, plan_id, **own_settings)
     count = stage.tasks(study)
     if index >= (jobs := jobs or count):
         raise InputError(f"There is no task {index} of {name}; they run from 0 to {jobs - 1}.")
@@ -86,8 +176,20 @@ def run_task(directory: Path, name: str, index: int, jobs: int | None, **own_set
         run_tasks(study, stage, [task for task in study.missing(stage) if task in share])
 
 
-def finish(directory: Path, transcript: Callable[[], str], **own_settings: Any) -> dict[str, str]:
-    study = _planned_study(directory, **own_settings)
+def finish(
+    path: Path, plan_id: str | None, transcript: Callable[[], str], **own_settings: Any
+) -> dict[str, str]:
+    study, plan_id = _planned_study(path, plan_id, **own_settings)
+    directory = RunDirectory(path)
     _require(study, STAGES)
+
+    def transcript_if_still_planned() -> str:
+        """The log is staged last, so this is the last moment to keep a replaced plan's results back."""
+        _load_plan(directory, plan_id)
+        return transcript()
+
     with thread_pool(study):
-        return write_results(study, transcript)
+        refused = write_results(study, transcript_if_still_planned)
+    # Results that lack a trait are never current, so that a workflow fails again.
+    directory.save_receipt({"plan": plan_id, "files": None if refused else _file_stamps(study)})
+    return refused

@@ -79,6 +79,7 @@ class RunDirectory:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._marker, self.plan_file = path / "format.json", path / "plan.json"
+        self._receipt = path / "finished.json"
         if path.is_dir() and not _is_ours(path):
             raise InputError(
                 f"{path} belongs to another user, so it cannot be kept private; "
@@ -110,12 +111,23 @@ class RunDirectory:
                 )
 
     def save_plan(self, plan: dict[str, Any]) -> None:
+        self._receipt.unlink(missing_ok=True)
         self._write_json(self.plan_file, plan)
 
     def load_plan(self) -> dict[str, Any]:
         if not self.plan_file.exists():
             raise InputError(f"{self.path} holds no plan; make one with `contra-gwas plan`.")
         return self._read_json(self.plan_file)
+
+    def save_receipt(self, receipt: dict[str, Any]) -> None:
+        self._write_json(self._receipt, receipt)
+
+    def load_receipt(self) -> dict[str, Any]:
+        """What `finish` recorded. Without it, the plan only counts as unfinished."""
+        try:
+            return self._read_json(self._receipt)
+        except (FileNotFoundError, InputError):
+            return {}
 
     def finished(self, key: str) -> set[int]:
         files = (self.path / key).glob("*.npz")
