@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,13 +13,13 @@ from contra_cli.config import Settings
 from contra_cli.errors import InputError
 from contra_cli.execution.local import run_tasks, thread_pool
 from contra_cli.execution.memory import affordable_threads
-from contra_cli.execution.run import _RUN_FILES, open_study, run_directory, table_paths, write_results
-from contra_cli.outputs.atomic import output_path
+from contra_cli.execution.run import open_study, result_paths, run_directory, write_results
 from contra_cli.outputs.provenance import portable_settings
 from contra_cli.outputs.store import RunDirectory
 from contra_cli.pipeline.analysis import STAGES
 from contra_cli.pipeline.cohort import input_paths
 from contra_cli.pipeline.stage import Stage, Study, key_of
+from contra_cli.transcript import Transcript
 
 log = logging.getLogger(__name__)
 
@@ -56,12 +55,7 @@ def _identify(planned: dict[str, Any]) -> str:
 
 def _file_stamps(study: Study) -> str:
     """Changes with any input or result file, or with the release that would write the results."""
-    settings = study.settings
-    paths = [
-        *map(Path, input_paths(settings, study.cohort)),
-        *(path for pair in table_paths(study) for path in pair),
-        *(output_path(settings.out, name) for name in _RUN_FILES),
-    ]
+    paths = [*input_paths(study.settings, study.cohort), *result_paths(study)]
     stamps = sorted(
         (status.st_size, status.st_mtime_ns) for status in map(Path.stat, filter(Path.exists, paths))
     )
@@ -177,19 +171,14 @@ def run_task(
 
 
 def finish(
-    path: Path, plan_id: str | None, transcript: Callable[[], str], **own_settings: Any
-) -> dict[str, str]:
+    path: Path, plan_id: str | None, transcript: Transcript, **own_settings: Any
+) -> dict[str, InputError]:
     study, plan_id = _planned_study(path, plan_id, **own_settings)
     directory = RunDirectory(path)
     _require(study, STAGES)
 
-    def transcript_if_still_planned() -> str:
-        """The log is staged last, so this is the last moment to keep a replaced plan's results back."""
-        _load_plan(directory, plan_id)
-        return transcript()
-
     with thread_pool(study):
-        refused = write_results(study, transcript_if_still_planned)
+        refused = write_results(study, transcript, last_check=lambda: _load_plan(directory, plan_id))
     # Results that lack a trait are never current, so that a workflow fails again.
     directory.save_receipt({"plan": plan_id, "files": None if refused else _file_stamps(study)})
     return refused

@@ -4,7 +4,7 @@ import json
 import logging
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -43,6 +43,11 @@ def _trait_stems(study: Study) -> dict[str, str]:
     return {name: f"{settings.out}.{label}" for name, label in zip(names, trait_labels(names), strict=True)}
 
 
+def result_paths(study: Study) -> list[Path]:
+    tables = [path for stem in _trait_stems(study).values() for path in trait_tables(stem)]
+    return [*(output_path(study.settings.out, name) for name in _RUN_FILES), *tables]
+
+
 def open_study(settings: Settings, config: str | None = None) -> Study:
     """Read the inputs and check the outputs, writing nothing."""
     directory, run_files = run_directory(settings), [output_path(settings.out, name) for name in _RUN_FILES]
@@ -51,8 +56,7 @@ def open_study(settings: Settings, config: str | None = None) -> Study:
     )
     log.info(describe_versions())
     study = Study(settings, analysis.load_analysis(settings), directory)
-    tables = [path for stem in _trait_stems(study).values() for path in trait_tables(stem)]
-    check_outputs([*run_files, *tables], input_paths(settings, study.cohort))
+    check_outputs(result_paths(study), input_paths(settings, study.cohort))
     return study
 
 
@@ -96,7 +100,9 @@ def run(settings: Settings, config: str | None, transcript: Transcript) -> dict[
         return write_results(study, transcript)
 
 
-def write_results(study: Study, transcript: Transcript) -> dict[str, InputError]:
+def write_results(
+    study: Study, transcript: Transcript, last_check: Callable[[], object] = lambda: None
+) -> dict[str, InputError]:
     """Write every file under a temporary name, and only then replace earlier results."""
     settings, stems, started = study.settings, _trait_stems(study), time.perf_counter()
     refused = analysis.refused_traits(study)
@@ -147,5 +153,6 @@ def write_results(study: Study, transcript: Transcript) -> dict[str, InputError]
         )
         log.info("Results: %s and %s. Report: %s. Log: %s.", *written, report, log_file)
         stage(log_file).write_text(transcript.text(), encoding="utf-8")
+        last_check()
         set_aside(settings.out, stale)
     return refused

@@ -60,7 +60,7 @@ def markers(study: Study, _: int) -> Result:
     if not _can_search(study):
         return {}
     if study.cohort.kinship and _inbreeding(study) > _INBRED:
-        return {}  # KING needs heterozygotes, so it is no check here, and all markers will measure relatedness.
+        return {}  # KING needs heterozygotes. All markers will measure relatedness in any case.
     planes = king.sample_planes(qc.passed(study).genotypes.take(kinship_rows(study)), study.ordered_map)
     threshold = king.least_kinship(planes)
     if study.cohort.kinship:
