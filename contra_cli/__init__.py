@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from contra_cli.commands.api import run_gwas
     from contra_cli.errors import InputError
-    from contra_cli.execution.api import run_gwas
-    from contra_cli.pipeline.selection import TraitResult
+    from contra_cli.gwas.selection.discoveries import TraitResult
     from contra_cli.pipeline.tabular.selector import ContraSelector
 
 __version__ = "0.2.0"
@@ -16,8 +16,8 @@ __all__ = ["ContraSelector", "InputError", "TraitResult", "run_gwas"]
 _HOMES = {
     "ContraSelector": "pipeline.tabular.selector",
     "InputError": "errors",
-    "TraitResult": "pipeline.selection",
-    "run_gwas": "execution.api",
+    "TraitResult": "gwas.selection.discoveries",
+    "run_gwas": "commands.api",
 }
 
 

@@ -1,13 +1,32 @@
-"""The types of signatures, keyed random streams and array helpers."""
+"""The types of signatures, keyed random streams, and helpers for arrays and tables of them."""
 
 import hashlib
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 OrderedMap: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]  # `map`, or a pool's
+
+
+DIGITS = 6  # in result tables
+MAD_TO_DEVIATION = 1.4826  # Derived: 1 / Φ⁻¹(0.75), for normal data.
+
+
+class Columnar:
+    """For a dataclass whose fields are arrays with a row for each of the same things."""
+
+    def __len__(self) -> int:
+        return len(next(iter(vars(self).values())))
+
+    def where(self, rows: Array | slice) -> Self:
+        return type(self)(**{name: column[rows] for name, column in vars(self).items()})
+
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        columns = [vars(part) for part in parts]
+        return cls(**{name: np.concatenate([part[name] for part in columns]) for name in columns[0]})
 
 
 def random_stream(seed: int, *purpose: str | int) -> np.random.Generator:
@@ -40,3 +59,25 @@ def whitened(rows: Array, gram: Array) -> Array:
     sizes, axes = np.linalg.eigh(gram)
     spanned = sizes > 1e-9 * sizes[-1]
     return (axes[:, spanned] / np.sqrt(sizes[spanned])).T @ rows
+
+
+def union(parts: Iterable[Array]) -> Array:
+    return np.unique(np.concatenate([np.zeros(0, int), *parts]))
+
+
+def mid_quantiles(values: Array) -> Array:
+    """Each value's place between 0 and 1, with ties at their middle."""
+    _, inverse, ties = np.unique(values, return_inverse=True, return_counts=True)
+    return ((np.cumsum(ties) - ties / 2) / len(values))[inverse]
+
+
+def significant(values: Array) -> Array:
+    """Round to the digits that tables show."""
+    size = np.abs(values)
+    with np.errstate(all="ignore"):
+        scale = 10.0 ** (DIGITS - 1 - np.floor(np.log10(size)))
+        rounded = np.where(size > 0, np.round(values * scale) / scale, values)
+    # Here `scale` is no exact float.
+    inexact = np.flatnonzero((size > 0) & ((size < 1e-16) | (size >= 10**DIGITS)))
+    rounded[inexact] = [float(f"{value:.{DIGITS}g}") for value in values[inexact]]
+    return rounded

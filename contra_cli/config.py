@@ -3,11 +3,13 @@
 import math
 import re
 from dataclasses import Field, dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 from contra_cli.errors import InputError
 
 METHOD_NAMES = ("contra", "ll-hrt", "01-hrt", "corr-crt", "calibrated-hrt", "dcrt")
+_PER_JOB = ("threads", "memory", "scheduler", "quiet", "make_bed")
 _WINDOW = re.compile(r"(\d+(?:\.\d+)?) ?kb|(\d+)", re.IGNORECASE)
 
 
@@ -119,16 +121,24 @@ class Settings:
         if not in_kb and (size < 2 or self.step > size):
             raise InputError(f"--window {self.window} must be at least 2 variants and at least --step.")
 
+    def portable(self) -> dict[str, Any]:
+        """What decides the results, with paths that hold from any folder."""
+        values: dict[str, Any] = {}
+        for setting in fields(self):
+            value = getattr(self, setting.name)
+            if setting.name in _PER_JOB or value is None or value == ():
+                continue
+            items = list(value) if isinstance(value, tuple) else [value]
+            if setting.metadata.get("path"):
+                items = [str(Path(item).absolute()) for item in items]
+            values[setting.name] = items if isinstance(value, tuple) else items[0]
+        return values
+
     @property
     def input_files(self) -> list[str]:
         """The lists and tables."""
         named = [setting.name for setting in fields(self) if setting.metadata.get("metavar") == "FILE"]
         return [path for name in named for path in getattr(self, name)]
-
-    @property
-    def paper_recipe(self) -> bool:
-        """One unscreened split is run as published: a plain L1 model, and conditionals from training."""
-        return self.splits == 1 and not self.screen
 
     @property
     def window_size(self) -> tuple[int, bool]:

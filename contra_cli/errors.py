@@ -8,3 +8,7 @@ class InputError(ValueError):
         """A message that quotes a cell needs a `shareable` one that does not, for the log and report."""
         super().__init__(message)
         self.shareable = shareable or message
+
+
+class TraitRefusedError(InputError):
+    """One trait cannot be analysed, and the others go on."""

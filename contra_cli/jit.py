@@ -7,10 +7,14 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 from numba.core import caching, serialize
+
+from contra_cli.source import source_digest
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered into vector lanes, but NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {
@@ -27,8 +31,7 @@ def _digest(content: bytes) -> str:
 
 def _source_version() -> str:
     """A kernel's code includes the kernels and constants that it takes from other files."""
-    files = sorted(Path(__file__).parent.rglob("[!.]*.py"))
-    return _digest(b"\0".join([numba.__version__.encode(), *map(Path.read_bytes, files)]))
+    return _digest(f"{numba.__version__} {source_digest()}".encode())
 
 
 _VERSION = _source_version()
@@ -88,7 +91,7 @@ class _Cache(caching.FunctionCache):
             super().save_overload(sig, data)
 
 
-def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile without the GIL, caching on disk where numba finds a writable folder."""
     compiled = numba.njit(**_OPTIONS, **options)(function)
     with suppress(RuntimeError, OSError):  # Both the install and the home folder are read-only.
@@ -96,6 +99,6 @@ def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     return compiled
 
 
-def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+def inlined(function: Function) -> Function:
     """A kernel for the inner loops of others, where a call would prevent vector instructions."""
     return kernel(function, forceinline=True)

@@ -20,7 +20,7 @@ _plan_id = click.option(
 
 def _fail_if_any(refused: dict[str, InputError]) -> None:
     if refused:
-        from contra_cli.pipeline.analysis import describe_refusals
+        from contra_cli.pipeline.loading import describe_refusals
 
         raise InputError(f"{describe_refusals(refused)} The other traits' results are written.")
 
@@ -40,7 +40,7 @@ def run(config: str | None, **options: Any) -> None:
       contra-gwas run --config results/study.config.yaml --fdr 0.1
     """
     settings, transcript = settings_from(options), start_logging(options["quiet"])
-    from contra_cli.execution import run
+    from contra_cli.commands import run
 
     _fail_if_any(run.run(settings, config, transcript))
 
@@ -63,7 +63,7 @@ def plan(config: str | None, replace: bool, dry_run: bool, shell: bool, **option
     """
     settings = settings_from(options)
     start_logging(settings.quiet)
-    from contra_cli.execution import array_jobs
+    from contra_cli.commands import array_jobs
 
     schedule = array_jobs.plan(settings, config, replace=replace, dry_run=dry_run)
     stages = "\n".join(f"{name}\t{count}" for name, count in schedule.tasks.items())
@@ -99,7 +99,7 @@ def task(
 ) -> None:
     """Run task INDEX, counting from 0, of a planned STAGE."""
     start_logging(options["quiet"])
-    from contra_cli.execution import array_jobs
+    from contra_cli.commands import array_jobs
 
     array_jobs.run_task(directory, stage, index, jobs, plan_id, **options)
 
@@ -111,6 +111,6 @@ def task(
 def finish(directory: Path, plan_id: str | None, config: str | None, **options: Any) -> None:
     """Write a planned run's results, or name its missing tasks."""
     transcript = start_logging(options["quiet"])
-    from contra_cli.execution import array_jobs
+    from contra_cli.commands import array_jobs
 
     _fail_if_any(array_jobs.finish(directory, plan_id, transcript, **options))

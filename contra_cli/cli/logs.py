@@ -5,10 +5,10 @@ import sys
 
 import click
 
-from contra_cli.transcript import PlainFormatter, Transcript
+from contra_cli.transcript import PlainHandler, Transcript
 
 
-class _Stderr(logging.Handler):
+class _Stderr(PlainHandler):
     def emit(self, record: logging.LogRecord) -> None:
         from tqdm import tqdm
 
@@ -23,7 +23,6 @@ def start_logging(quiet: bool) -> Transcript:
     logger = logging.getLogger("contra_cli")
     logger.setLevel(logging.INFO)
     stderr = _Stderr(logging.WARNING if quiet else logging.INFO)
-    stderr.setFormatter(PlainFormatter())
     transcript = Transcript()
     logger.addHandler(stderr)
     logger.addHandler(transcript)

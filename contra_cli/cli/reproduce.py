@@ -39,8 +39,9 @@ def reproduce(experiment: tuple[str, ...], runs: int | None, quick: bool, **opti
     # The analyses would warn about the paper's settings, which are not the user's to change.
     logging.getLogger("contra_cli").addHandler(logging.NullHandler())
 
-    from contra_cli.execution.api import run_gwas
-    from contra_cli.outputs.atomic import check_outputs, output_path
+    from contra_cli.commands.api import run_gwas
+    from contra_cli.outputs.atomic import check_outputs
+    from contra_cli.outputs.names import output_path
     from contra_cli.pipeline.tabular.reproduction import Reproduction
 
     names = experiment or EXPERIMENT_NAMES

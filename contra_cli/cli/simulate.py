@@ -89,7 +89,7 @@ def simulate(**options: Any) -> None:
     """
     settings = settings_from(options)
     start_logging(settings.quiet)
-    from contra_cli.execution.simulate import plant
+    from contra_cli.commands.planting import plant
     from contra_cli.simulation.cohort import CohortDesign, simulate_cohort
     from contra_cli.simulation.traits import TraitDesign
 
@@ -120,9 +120,9 @@ def calibrate(**options: Any) -> None:
     """
     settings = settings_from(options)
     start_logging(settings.quiet)
-    from contra_cli.execution import simulate
+    from contra_cli.commands import calibrate
 
-    table = simulate.calibrate(settings, {"traits": 20, "nulls": 20, **_trait_choices(options)})
+    table = calibrate.calibrate(settings, {"traits": 20, "nulls": 20, **_trait_choices(options)})
     click.echo(
         f"{'Simulated traits':<22}{'Method':<26}{'At':<9}{'Loci found (95% CI)':<22}{'FDR':<20}Strict FDR"
     )

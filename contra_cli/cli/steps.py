@@ -30,9 +30,9 @@ def prune(**options: Any) -> None:
     """
     settings = settings_from(options | {"pcs": 0})
     start_logging(settings.quiet)
-    from contra_cli.execution import steps
+    from contra_cli.commands import prune
 
-    steps.prune(settings)
+    prune.prune(settings)
 
 
 @click.command(cls=GroupedCommand)
@@ -48,6 +48,6 @@ def pca(**options: Any) -> None:
     """
     settings = settings_from(options)
     start_logging(settings.quiet)
-    from contra_cli.execution import steps
+    from contra_cli.commands import components
 
-    steps.pca(settings)
+    components.pca(settings)

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,12 +16,14 @@ from typing import TYPE_CHECKING
 from threadpoolctl import threadpool_limits
 
 from contra_cli.errors import InputError
-from contra_cli.execution.array_jobs import describe_plan, stage_named, study_from_plan
-from contra_cli.execution.local import TaskRunner, on_threads
 from contra_cli.execution.memory import affordable_threads
 from contra_cli.execution.resources import usable_memory_mb
-from contra_cli.execution.run import run_directory
-from contra_cli.pipeline.stage import Stage, Study
+from contra_cli.execution.threads import TaskRunner, on_threads
+from contra_cli.pipeline.graph import Stage
+from contra_cli.pipeline.plan import Plan
+from contra_cli.pipeline.stages import stage_named
+from contra_cli.pipeline.store import RunDirectory
+from contra_cli.pipeline.study import Study
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -42,6 +44,13 @@ class _Share:
     shortfall: str | None
 
 
+def _open_study(plan: Plan, directory: Path, threads: int, memory: int) -> Study:
+    study = Study(plan.load_inputs(directory, threads=threads, memory=memory), RunDirectory(directory))
+    if Plan.of(study).evidence != plan.evidence:
+        raise InputError("A Dask worker has another version of contra-gwas; install the same one everywhere.")
+    return study
+
+
 @lru_cache(maxsize=1)
 def _load_share(plan: str, directory: str, memory: int | None) -> _Share:
     from distributed import get_worker
@@ -52,7 +61,7 @@ def _load_share(plan: str, directory: str, memory: int | None) -> _Share:
     if limits.memory_limit:  # Dask stops giving a worker tasks before its limit is reached.
         cap = min(cap, int(limits.memory_limit * (limits.memory_pause_fraction or 1)) >> 20)
     threadpool_limits(1)
-    study = study_from_plan(json.loads(plan), Path(directory), threads=threads, memory=cap)
+    study = _open_study(Plan(**json.loads(plan)), Path(directory), threads=threads, memory=cap)
     try:
         allowed = affordable_threads(study)
     except InputError as error:  # Not a refusal, which would discard what other workers have stored.
@@ -89,14 +98,14 @@ def _as_they_end(client: "Client", futures: list["Future"]) -> Iterator["Future"
 
 
 @contextmanager
-def dask_runner(study: Study) -> Iterator[TaskRunner]:
+def dask_runner(study: Study, directory: Path) -> Iterator[TaskRunner]:
     try:
         from distributed import Client, KilledWorker
         from distributed.comm import CommClosedError
     except ImportError:
         raise InputError("--scheduler needs Dask; install contra-gwas with the extra [dask].") from None
-    address, plan = study.settings.scheduler, json.dumps(describe_plan(study))
-    directory = str(run_directory(study.settings).path.absolute())
+    address = study.inputs.settings.scheduler
+    plan = json.dumps(asdict(Plan.of(study)))
     try:
         client = Client(address, set_as_default=False)
     except (OSError, ValueError):
@@ -104,7 +113,7 @@ def dask_runner(study: Study) -> Iterator[TaskRunner]:
     shortfalls: set[str] = set()
 
     def on_workers(study: Study, stage: Stage, tasks: list[int]) -> Iterator[object]:
-        if stage.tasks(study) == 1:  # Here it can use every thread; a worker would give it one.
+        if study.count_tasks(stage) == 1:  # Here it can use every thread; a worker would give it one.
             yield from on_threads(study, stage, tasks)
             return
         try:
@@ -112,8 +121,8 @@ def dask_runner(study: Study) -> Iterator[TaskRunner]:
                 _complete,
                 tasks,
                 plan=plan,
-                directory=directory,
-                memory=study.settings.memory,
+                directory=str(directory.absolute()),
+                memory=study.inputs.settings.memory,
                 stage=stage.name,
                 pure=False,
             )

@@ -7,11 +7,9 @@ import logging
 
 from contra_cli.errors import InputError
 from contra_cli.execution.resources import usable_cores, usable_memory_mb
-from contra_cli.genetics.genotypes import chunk_rows
-from contra_cli.genetics.kinship import MOST_MARKERS
-from contra_cli.inputs.packing import padded_width
-from contra_cli.pipeline import traits
-from contra_cli.pipeline.stage import Study
+from contra_cli.genotypes.king import MOST_MARKERS
+from contra_cli.genotypes.view import chunk_rows, variant_bytes
+from contra_cli.pipeline.study import Study
 
 log = logging.getLogger(__name__)
 
@@ -21,25 +19,29 @@ _LIBRARIES = 450 * _MB
 
 def estimate_bytes(study: Study) -> tuple[int, int]:
     """Upper estimates of what all threads share and of what each adds, before any genotype is read."""
-    settings, cohort = study.settings, study.cohort
-    n, variants = len(cohort.chosen), len(cohort.variants)
-    columns = settings.pcs + len(cohort.covariates.names) + 2
-    chunk = min(chunk_rows(n), variants) * padded_width(n)
-    shared = _LIBRARIES + 300 * variants + n * (600 + 8 * len(cohort.traits))
-    components = 3 * 8 * n * 12 * (settings.pcs + 20) * bool(settings.pcs)  # The basis of some 12 iterations.
-    if not cohort.traits:
+    inputs, settings = study.inputs, study.inputs.settings
+    n = len(inputs.fileset.samples)
+    variants = len(inputs.fileset.variants)
+    columns = settings.pcs + len(inputs.covariates.names) + 2
+    chunk = min(chunk_rows(n), variants) * variant_bytes(n)
+    shared = _LIBRARIES + 300 * variants + n * (600 + 8 * len(inputs.traits))
+    components = (
+        3 * 8 * n * 12 * (settings.pcs + 20) if settings.pcs else 0
+    )  # The basis of some 12 iterations.
+    if not inputs.traits:
         return shared + components, 6 * chunk
-    live_traits = min(len(cohort.traits), 2 * traits.group_size(study))
-    planes = 0 if cohort.kinship else n * min(variants, MOST_MARKERS) // 3
+    live_traits = min(len(inputs.traits), 2 * study.traits_a_pass)
+    planes = n * min(variants, MOST_MARKERS) // (2 if inputs.kinship else 3)  # Its check holds a copy.
     per_trait = n * (24 * settings.splits + 40 * columns) + 20 * variants
     shared += columns * (24 * n + 8 * variants) + max(components, planes, live_traits * per_trait)
-    shared += 1200 * variants * cohort.has_scaffolds  # every variant's sketch, as it is joined
+    if inputs.candidates.sites.on_scaffold.any():
+        shared += 1200 * variants  # every variant's sketch, as it is joined
     return shared, 4 * chunk + 400 * variants + 16 * n * columns
 
 
 def affordable_threads(study: Study) -> int:
-    settings = study.settings
-    wanted, cap = settings.threads or usable_cores(), settings.memory or usable_memory_mb()
+    wanted = study.inputs.settings.threads or usable_cores()
+    cap = study.inputs.settings.memory or usable_memory_mb()
     shared, each = estimate_bytes(study)
     possible = (cap * _MB - shared) // each
     if possible < 1:

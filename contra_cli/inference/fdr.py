@@ -20,3 +20,11 @@ def q_values(p: Array, correction: str = "bh") -> Array:
     q = np.empty(len(p))
     q[order] = np.minimum.accumulate(scaled[::-1])[::-1].clip(max=1)
     return q
+
+
+def harmonic_mean(hypotheses: Array, p: Array, weights: Array, n_hypotheses: int, n_splits: int) -> Array:
+    """1 / mean over splits of weight / p, where an untested split adds 0, capped at 1.
+
+    See Wilson (2019), PNAS 116:1195.
+    """
+    return 1 / np.maximum(np.bincount(hypotheses, weights / p, n_hypotheses) / n_splits, 1)

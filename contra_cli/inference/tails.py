@@ -1,5 +1,6 @@
 """The distribution of a sum of independent draws, one from each column of a table."""
 
+import logging
 import math
 
 import numpy as np
@@ -7,20 +8,36 @@ import numpy as np
 from contra_cli.arrays import Array
 from contra_cli.inference.exponentials import exp
 from contra_cli.jit import kernel
+from contra_cli.transcript import report_limit
+
+log = logging.getLogger(__name__)
 
 SMALLEST_P = 1e-300
+# Chosen:
 _NEWTON_STEPS = 100
+_TOLERANCE = 0.02  # in tilted standard deviations
+_NEAR_THE_MEAN = -0.5  # as a z-score; the formula is singular there, and no selection turns on such values
 _LOG_STRIDE = 16  # Column totals are multiplied in runs of this many, to share one logarithm.
 
 
 def lower_tail(terms: Array, probabilities: Array, observed: float) -> float:
-    """P(sum <= observed), by Barndorff-Nielsen's saddlepoint formula, in time linear in the table."""
+    """P(sum <= observed), by the saddlepoint formula of Barndorff-Nielsen (1986), Biometrika 73:307."""
     return float(lower_tails(terms, probabilities, np.array([observed]), np.array([0, terms.shape[1]]))[0])
 
 
-@kernel
 def lower_tails(terms: Array, probabilities: Array, observed: Array, edges: Array) -> Array:
     """The same for each run of columns between two edges."""
+    converged = np.ones(1, bool)
+    tails = _lower_tails(terms, probabilities, observed, edges, converged)
+    if not converged[0]:
+        report_limit(log, "A saddlepoint", _NEWTON_STEPS)
+    return tails
+
+
+@kernel
+def _lower_tails(
+    terms: Array, probabilities: Array, observed: Array, edges: Array, converged: Array
+) -> Array:
     tails = np.empty(len(observed))
     for run in range(len(tails)):
         shape = (len(terms), edges[run + 1] - edges[run])
@@ -29,7 +46,7 @@ def lower_tails(terms: Array, probabilities: Array, observed: Array, edges: Arra
             own_terms, own_chances = terms[k, edges[run] :], probabilities[k, edges[run] :]
             for i in range(shape[1]):
                 excess[k, i], chances[k, i] = own_terms[i], own_chances[i]
-        tails[run] = _saddlepoint(excess, chances, observed[run])
+        tails[run] = _saddlepoint(excess, chances, observed[run], converged)
     return tails
 
 
@@ -39,7 +56,7 @@ def _normal_tail(z: float) -> float:
 
 
 @kernel
-def _saddlepoint(excess: Array, probabilities: Array, observed: float) -> float:
+def _saddlepoint(excess: Array, probabilities: Array, observed: float, converged: Array) -> float:
     lowest, mean, variance, reach = _subtract_least(excess, probabilities)
     target, rounding = observed - lowest, 1e-9 * reach
     if variance <= (1e-7 * reach) ** 2:  # Less than this is lost to cancellation.
@@ -51,18 +68,20 @@ def _saddlepoint(excess: Array, probabilities: Array, observed: float) -> float:
     if counts:  # A smooth formula would halve the chance of a tie, which is large for a count of errors.
         target = np.floor(target + rounding) + 0.5
     z = (target - mean) / math.sqrt(variance)
-    if z > -0.5:  # The formula is singular at the mean, and no selection turns on these values.
+    if z > _NEAR_THE_MEAN:
         return _normal_tail(z)
 
     tilt = (target - mean) / variance
     low, high = -math.inf, 0.0
     for _ in range(_NEWTON_STEPS):
         log_total, slope, curvature = _tilted_moments(excess, probabilities, tilt)
-        if abs(target - slope) <= 0.02 * math.sqrt(curvature):
+        if abs(target - slope) <= _TOLERANCE * math.sqrt(curvature):
             break
         low, high = (tilt, high) if slope < target else (low, tilt)
         step = tilt + (target - slope) / curvature if curvature > 0 else math.nan
         tilt = step if max(low, 4 * tilt) < step < high else (max(low, 4 * tilt) + high) / 2
+    else:
+        converged[0] = False
     if curvature <= 0:
         return 1.0
     rate = tilt * target - log_total + (target - slope) ** 2 / (2 * curvature)

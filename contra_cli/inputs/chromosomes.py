@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from contra_cli.arrays import Array
 from contra_cli.errors import InputError
-from contra_cli.inputs.text import shown
+from contra_cli.observations import HUMAN_AUTOSOMES, Kind
+from contra_cli.wording import shown
 
 log = logging.getLogger(__name__)
 
-KINDS = ["autosome", "X", "XY", "Y", "MT", "unplaced"]
+KINDS = [kind.name for kind in Kind]
 AFTER_AUTOSOMES = ["X", "Y", "XY", "MT"]
-HUMAN_AUTOSOMES = 22
 _MOST_CHROMOSOMES = 99  # in PLINK, with X, Y, XY and MT
 _FIRST_SCAFFOLD = 1000
 _REGIONS = ("PAR1", "PAR2")  # of XY, but --chr tells the three apart, as PLINK does

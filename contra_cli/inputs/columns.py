@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from contra_cli.arrays import Array
 from contra_cli.errors import InputError
-from contra_cli.inputs.text import shown
+from contra_cli.wording import shown
 
 MISSING_WORDS = ["", ".", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null"]
 NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"

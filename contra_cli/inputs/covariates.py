@@ -3,7 +3,6 @@
 import logging
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -21,18 +20,12 @@ from contra_cli.inputs.sample_columns import (
     without_minus_nine,
 )
 from contra_cli.inputs.samples import PEDIGREE_COLUMNS, Samples
-from contra_cli.inputs.text import shown
+from contra_cli.observations import Covariates
+from contra_cli.wording import shown
 
 log = logging.getLogger(__name__)
 
 _ROLE = Role("--covar-name", "COVAR", PEDIGREE_COLUMNS - {"SEX"}, limits.COVARIATES)
-
-
-@dataclass(frozen=True, eq=False)
-class Covariates:
-    names: list[str]
-    values: Array
-    """float64, (samples of the fileset, covariates), NaN if missing."""
 
 
 def read_covariates(

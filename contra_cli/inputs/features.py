@@ -14,7 +14,7 @@ from contra_cli.errors import InputError
 from contra_cli.inputs.columns import Column
 from contra_cli.inputs.sample_columns import is_numeric
 from contra_cli.inputs.tables import first_line_that, read_table
-from contra_cli.inputs.text import listed, shown
+from contra_cli.wording import listed, shown
 
 log = logging.getLogger(__name__)
 

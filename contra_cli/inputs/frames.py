@@ -11,7 +11,7 @@ from contra_cli.errors import InputError
 from contra_cli.inputs.columns import Column
 from contra_cli.inputs.identities import ROW_NAMES
 from contra_cli.inputs.tables import Table
-from contra_cli.inputs.text import listed
+from contra_cli.wording import listed
 
 
 def as_text(values: pd.Series) -> Array:

@@ -15,8 +15,8 @@ from contra_cli.errors import InputError
 from contra_cli.inputs.headers import ID_PLACES, IdColumns, find_header, named_id_columns
 from contra_cli.inputs.samples import Ids, Matches, Samples
 from contra_cli.inputs.tables import EmptyFileError, Table, read_table
-from contra_cli.inputs.text import shown
 from contra_cli.transcript import report
+from contra_cli.wording import shown
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +10,9 @@ from contra_cli.errors import InputError
 from contra_cli.inputs import limits
 from contra_cli.inputs.samples import Ids, Samples
 from contra_cli.inputs.tables import first_line_that, read_table
-from contra_cli.inputs.text import shown
+from contra_cli.observations import RelatedPairs
 from contra_cli.transcript import report
+from contra_cli.wording import shown
 
 log = logging.getLogger(__name__)
 
@@ -21,30 +21,9 @@ _ROLES = {"ID1": "IID1", "ID2": "IID2"} | {
 }
 
 
-class RelatedPairs(NamedTuple):
-    pairs: Array  # (pairs, 2) sample indices, the lower first
-    kinship: Array
-
-    @classmethod
-    def none(cls) -> "RelatedPairs":
-        return cls(np.zeros((0, 2), np.int64), np.zeros(0, np.float32))
-
-    @classmethod
-    def union(cls, parts: Sequence["RelatedPairs"]) -> "RelatedPairs":
-        """Each pair once and in order, with the first kinship that is given for it."""
-        joined = cls(*map(np.concatenate, zip(*parts, strict=True)))
-        return joined.where(np.unique(joined.keys(), return_index=True)[1])
-
-    def where(self, rows: Array) -> "RelatedPairs":
-        return RelatedPairs(self.pairs[rows], self.kinship[rows])
-
-    def keys(self) -> Array:
-        return self.pairs[:, 0].astype(np.int64) << 32 | self.pairs[:, 1]
-
-
 def read_kinship(paths: Sequence[str], samples: Samples) -> RelatedPairs:
     """The pairs of genotyped samples in any of the files."""
-    return RelatedPairs.union([_read_pairs(path, samples) for path in paths])
+    return RelatedPairs.joined(_read_pairs(path, samples) for path in paths).distinct()
 
 
 def _by_role(names: list[str]) -> dict[str, str]:

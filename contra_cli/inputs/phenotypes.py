@@ -22,8 +22,9 @@ from contra_cli.inputs.sample_columns import (
     without_minus_nine,
 )
 from contra_cli.inputs.samples import PEDIGREE_COLUMNS, Samples
-from contra_cli.inputs.text import listed, shown
+from contra_cli.observations import Trait
 from contra_cli.transcript import report
+from contra_cli.wording import listed, shown
 
 log = logging.getLogger(__name__)
 
@@ -32,14 +33,6 @@ _LABELS = {"case": 1.0, "control": 0.0, "yes": 1.0, "no": 0.0, "true": 1.0, "fal
 # More zeros among 1s and 2s than both of these are more likely a third level than missing values.
 _MOST_MISSING_ZEROS = 5
 _LARGEST_ZERO_SHARE = 0.15
-
-
-@dataclass(frozen=True, eq=False)
-class Trait:
-    name: str
-    values: Array
-    """float64 for every sample of the fileset: NaN if missing, and 0 or 1 if binary."""
-    binary: bool
 
 
 @dataclass(frozen=True)

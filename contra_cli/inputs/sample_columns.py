@@ -1,6 +1,5 @@
 """What phenotype and covariate files share: named columns, joined to the samples by ID."""
 
-import difflib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +17,7 @@ from contra_cli.inputs.headers import ID_PLACES, named_id_columns
 from contra_cli.inputs.identities import match_rows, read_people_table
 from contra_cli.inputs.samples import Samples
 from contra_cli.inputs.tables import Table
-from contra_cli.inputs.text import listed, shown
+from contra_cli.wording import did_you_mean, shown
 
 log = logging.getLogger(__name__)
 
@@ -60,13 +59,7 @@ def choose_names(available: list[str], asked: Sequence[str], role: Role, path: s
     """The columns asked for, where A-C is a range as in PLINK; or all that hold data."""
     for entry in asked:
         if not _expand(entry, available):
-            by_lower_case = {name.lower(): name for name in available}
-            near = difflib.get_close_matches(entry.lower(), by_lower_case, 1)
-            hint = (
-                f"did you mean {shown(by_lower_case[near[0]])}?"
-                if near
-                else f"it has {listed(available, 10) or 'none'}."
-            )
+            hint = did_you_mean(entry, available)
             raise InputError(f"{path} has no column {shown(entry)} for {role.option}; {hint}")
     chosen = _wanted(available, asked, role)
     role.limit.check(len(chosen), path)

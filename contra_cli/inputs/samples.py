@@ -12,12 +12,13 @@ from contra_cli.arrays import Array
 from contra_cli.errors import InputError
 from contra_cli.inputs.columns import Column
 from contra_cli.inputs.tables import first_line_that, read_table
-from contra_cli.inputs.text import listed, shown
+from contra_cli.observations import FEMALE, MALE, UNKNOWN_SEX
+from contra_cli.wording import listed, shown
 
 NO_ID = "0"
 _FAM_COLUMNS = ["FID", "IID", "PAT", "MAT", "SEX", "PHENO1"]
 PEDIGREE_COLUMNS = frozenset({"FID", "IID", "SID", "PAT", "MAT", "SEX"})
-_SEX_CODES = {"1": 1, "m": 1, "male": 1, "2": 2, "f": 2, "female": 2}
+_SEX_CODES = dict.fromkeys(("1", "m", "male"), MALE) | dict.fromkeys(("2", "f", "female"), FEMALE)
 
 
 class Ids(NamedTuple):
@@ -56,7 +57,7 @@ class Samples:
     father: Array
     mother: Array
     sex: Array
-    """As recorded, in int8: 1 male, 2 female, 0 unknown."""
+    """As recorded, in int8."""
     phenotypes: dict[str, Column] = field(default_factory=dict)
     path: str = "the genotypes"
     sid: Array | None = None
@@ -125,7 +126,7 @@ class Samples:
 
 def sex_codes(cells: Array) -> Array:
     codes, words = pd.factorize(cells, use_na_sentinel=False)
-    return np.array([_SEX_CODES.get(str(word).lower(), 0) for word in words], np.int8)[codes]
+    return np.array([_SEX_CODES.get(str(word).lower(), UNKNOWN_SEX) for word in words], np.int8)[codes]
 
 
 def read_samples(path: str | Path) -> Samples:

@@ -17,7 +17,8 @@ from contra_cli.errors import InputError
 from contra_cli.inputs import limits
 from contra_cli.inputs.columns import Column, decimal_marks
 from contra_cli.inputs.delimiters import PADDING, WHITESPACE, choose_delimiter, split_line
-from contra_cli.inputs.text import check_size, is_file, listed, read_blocks
+from contra_cli.inputs.text import check_size, is_file, read_blocks
+from contra_cli.wording import listed
 
 log = logging.getLogger(__name__)
 

@@ -16,17 +16,6 @@ _CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5": "zstd"}
 _ALWAYS_EXPANDED = 1 << 24  # Small files may be as repetitive as they like.
 
 
-def shown(cell: object) -> str:
-    """Quote a user's text for a one-line message."""
-    text = str(cell)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def listed(cells: list, most: int = 5) -> str:
-    more = f" and {len(cells) - most:,} more" if len(cells) > most else ""
-    return ", ".join(map(shown, cells[:most])) + more
-
-
 def is_file(path: str | Path) -> bool:
     try:
         return Path(path).is_file()

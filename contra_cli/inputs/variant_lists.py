@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 from contra_cli.arrays import Array
 from contra_cli.errors import InputError
 from contra_cli.inputs import chromosomes, limits
-from contra_cli.inputs.text import listed, read_blocks
+from contra_cli.inputs.text import read_blocks
 from contra_cli.inputs.variants import chromosome_names
 from contra_cli.transcript import report
+from contra_cli.wording import listed
 
 log = logging.getLogger(__name__)
 

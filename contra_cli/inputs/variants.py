@@ -93,3 +93,11 @@ def with_kinds(variants: pd.DataFrame, autosomes: int | None) -> pd.DataFrame:
 
 def allele_counts(cells: pa.Table) -> Array:
     return pc.count_substring(cells["ALT"], ",").to_numpy() + 2
+
+
+def chromosome_numbers(variants: pd.DataFrame) -> Array:
+    """Each variant's, or 0 where its chromosome has a name."""
+    keys = map(chromosomes.canonical, chromosome_names(variants))
+    return np.array([key if isinstance(key, int) else 0 for key in keys])[
+        variants["CHROM"].cat.codes.to_numpy()
+    ]

@@ -1,6 +1,5 @@
 """Settings from a YAML file."""
 
-import difflib
 from collections.abc import Collection
 from pathlib import Path
 
@@ -8,7 +7,8 @@ import yaml
 
 from contra_cli.errors import InputError
 from contra_cli.inputs import limits
-from contra_cli.inputs.text import read_blocks, shown
+from contra_cli.inputs.text import read_blocks
+from contra_cli.wording import did_you_mean, shown
 
 _NULL = "tag:yaml.org,2002:null"
 _PLAIN_TAGS = {
@@ -32,8 +32,7 @@ def read_config(path: str | Path, known: Collection[str]) -> dict[str, object]:
         typed = _scalar(key_node, place) or ""
         key = typed.strip().lstrip("-").replace("-", "_").lower()
         if key not in known:
-            near = difflib.get_close_matches(key, list(known), 1, cutoff=0)
-            hint = f"did you mean {shown(near[0].replace('_', '-'))}?" if near else "remove it."
+            hint = did_you_mean(key.replace("_", "-"), (name.replace("_", "-") for name in known), 0)
             raise InputError(f"{place}: {shown(typed)} is no option; {hint}")
         if key in settings:
             raise InputError(f"{place}: {shown(typed)} is set twice; keep one.")

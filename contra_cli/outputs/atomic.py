@@ -10,10 +10,6 @@ from pathlib import Path
 from contra_cli.errors import InputError
 
 
-def output_path(prefix: str | Path, suffix: str) -> Path:
-    return Path(f"{prefix}.{suffix}")
-
-
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[str | Path]) -> None:
     """Refuse, before any work, outputs that cannot be written or that would replace an input."""
     sources = {Path(path).resolve() for path in inputs}

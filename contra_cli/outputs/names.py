@@ -5,12 +5,14 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from contra_cli.outputs.atomic import output_path
-
 TRAIT_FIGURES = ("manhattan", "qq", "regions", "fit")
 COHORT_FIGURES = ("pcs",)
 FIGURE_FORMATS = ("png", "pdf")
 _LONGEST_LABEL = 80
+
+
+def output_path(prefix: str | Path, suffix: str) -> Path:
+    return Path(f"{prefix}.{suffix}")
 
 
 def trait_tables(stem: str) -> tuple[Path, Path]:

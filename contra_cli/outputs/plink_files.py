@@ -9,8 +9,6 @@ import pandas as pd
 from contra_cli.arrays import Array
 from contra_cli.inputs.samples import Samples
 
-_BED_MAGIC = b"\x6c\x1b\x01"
-
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:
     with path.open("w", encoding="utf-8") as file:
@@ -27,15 +25,6 @@ def write_eigenvectors(path: Path, samples: Samples, kept: Array, vectors: Array
     columns = samples.id_columns(kept)
     columns |= {f"PC{k + 1}": np.char.mod("%.6g", vector) for k, vector in enumerate(vectors.T)}
     write_columns(path, columns.values(), ["#FID", *list(columns)[1:]])
-
-
-def write_bed(path: Path, chunks: Iterable[Array], n_samples: int) -> None:
-    with path.open("wb") as file:
-        file.write(_BED_MAGIC)
-        for packed in chunks:
-            rows = packed[:, : -(-n_samples // 4)].copy()
-            rows[:, -1] &= 255 >> 2 * (-n_samples % 4)  # PLINK pads with zeros.
-            file.write(rows.data)
 
 
 def write_bim(path: Path, variants: pd.DataFrame) -> None:

@@ -1,10 +1,8 @@
 """The settings file that reruns a run, and the versions that go in its log."""
 
 import platform
-from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -12,25 +10,10 @@ from contra_cli import __version__
 from contra_cli.config import Settings
 
 _HEADING = "# Written by contra-gwas. Rerun with: contra-gwas run --config THIS_FILE\n"
-_PER_JOB = ("threads", "memory", "scheduler", "quiet", "make_bed")
-
-
-def portable_settings(settings: Settings) -> dict[str, Any]:
-    """What decides the results, with paths that hold from any folder."""
-    values: dict[str, Any] = {}
-    for setting in fields(settings):
-        value = getattr(settings, setting.name)
-        if setting.name in _PER_JOB or value is None or value == ():
-            continue
-        items = list(value) if isinstance(value, tuple) else [value]
-        if setting.metadata.get("path"):
-            items = [str(Path(item).absolute()) for item in items]
-        values[setting.name] = items if isinstance(value, tuple) else items[0]
-    return values
 
 
 def write_config(path: Path, settings: Settings) -> None:
-    values = {name.replace("_", "-"): value for name, value in portable_settings(settings).items()}
+    values = {name.replace("_", "-"): value for name, value in settings.portable().items()}
     path.write_text(_HEADING + yaml.safe_dump(values, sort_keys=False, allow_unicode=True), encoding="utf-8")
 
 

@@ -1,11 +1,11 @@
 """Earlier runs' files that would pass for this run's."""
 
 import filecmp
+import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from contra_cli.outputs.atomic import output_path
-from contra_cli.outputs.names import COHORT_FIGURES, FIGURE_FORMATS, TRAIT_FIGURES, trait_tables
+from contra_cli.outputs.names import COHORT_FIGURES, FIGURE_FORMATS, TRAIT_FIGURES, output_path, trait_tables
 
 
 def outdated_files(prefix: str, refused: Iterable[str], staged: Mapping[str, Iterable[Path]]) -> list[Path]:
@@ -36,3 +36,13 @@ def set_aside(prefix: str, paths: Iterable[Path]) -> None:
     for path in paths:
         stale_folder(prefix).mkdir(exist_ok=True)
         path.replace(stale_folder(prefix) / path.name)
+
+
+def earlier_tables(summary: Path) -> list[Path]:
+    """Those that the summary of the last run lists, and that are still there."""
+    try:
+        traits = json.loads(summary.read_bytes())["traits"]
+        paths = [summary.with_name(Path(trait[table]).name) for trait in traits for table in ("snps", "loci")]
+    except (OSError, ValueError, LookupError, TypeError):  # No run, or none that can be told of.
+        return []
+    return [path for path in paths if path.is_file()]

@@ -8,23 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from contra_cli.arrays import Array
+from contra_cli.arrays import significant
 
-DIGITS = 6
 _HAZARDS = [(b'\t\r\n"', '[\t\r\n"]', "_"), (b"=+@-", "^([=+@-].)", r"'\1")]
-
-
-def significant(values: Array) -> Array:
-    """Round to the digits that tables show."""
-    size = np.abs(values)
-    with np.errstate(all="ignore"):
-        scale = 10.0 ** (DIGITS - 1 - np.floor(np.log10(size)))
-        rounded = np.where(size > 0, np.round(values * scale) / scale, values)
-    inexact = np.flatnonzero(
-        (size > 0) & ((size < 1e-16) | (size >= 10**DIGITS))
-    )  # `scale` is no exact float
-    rounded[inexact] = [float(f"{value:.{DIGITS}g}") for value in values[inexact]]
-    return rounded
 
 
 def _cells(column: pd.Series) -> pa.Array:

@@ -1,1 +1,1 @@
-"""The stages of a run, in order."""
+"""The stages of a run, their tasks and their stored results. Start at `stages.py`."""

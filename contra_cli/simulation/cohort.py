@@ -9,9 +9,13 @@ import pandas as pd
 
 from contra_cli.arrays import Array, random_stream
 from contra_cli.errors import InputError
-from contra_cli.genetics import packed
+from contra_cli.genotypes.calls import MISSING, ONE, TWO, ZERO
+from contra_cli.genotypes.chunk import Chunk
+from contra_cli.genotypes.view import chunk_of
+from contra_cli.genotypes.writing import write_bed
 from contra_cli.outputs import plink_files
-from contra_cli.outputs.atomic import check_outputs, output_path, staged_files
+from contra_cli.outputs.atomic import check_outputs, staged_files
+from contra_cli.outputs.names import output_path
 from contra_cli.outputs.tsv import write_tsv
 from contra_cli.simulation.haplotypes import founder_alleles, genetic_gaps, mosaic_codes
 from contra_cli.simulation.traits import (
@@ -79,20 +83,22 @@ def simulate_cohort(prefix: str | Path, cohort: CohortDesign, design: TraitDesig
     effects = choose_effects(design, np.flatnonzero(np.abs(frequency - 0.5) < 0.5 - LEAST_CAUSAL_MAF), seed)
     causal = np.isin(np.arange(cohort.snps), effects["VARIANT"])
     typed = ~(causal & cohort.untyped)
-    true_calls: dict[int, Array] = {}
+    true_calls: dict[int, Chunk] = {}
 
-    def chunks() -> Iterator[Array]:
+    def chunks() -> Iterator[Chunk]:
         start = 0
         for alleles, own_gaps in zip(founders, gaps, strict=True):
             for codes in mosaic_codes(alleles, own_gaps, population, cohort.fst, pairs, rng):
                 sites = start + np.arange(len(codes))
-                true_calls.update(zip(sites[causal[sites]], packed.pack(codes[causal[sites]]), strict=True))
+                true_calls.update(
+                    {sites[row]: chunk_of(codes[[row]]) for row in np.flatnonzero(causal[sites])}
+                )
                 for row in np.flatnonzero((rng.random(len(codes)) < cohort.batch_errors) & ~causal[sites]):
                     miscall(codes[row], batch, rng)
                 codes.ravel()[rng.integers(codes.size, size=rng.poisson(cohort.missing * codes.size))] = (
-                    packed.MISSING
+                    MISSING
                 )
-                yield packed.pack(codes[typed[sites]])
+                yield chunk_of(codes[typed[sites]])
                 start += len(codes)
 
     variants = pd.DataFrame(
@@ -107,10 +113,10 @@ def simulate_cohort(prefix: str | Path, cohort: CohortDesign, design: TraitDesig
     )
     with staged_files() as stage:
         bed, bim, fam, pheno, truth = map(stage, paths)
-        plink_files.write_bed(bed, chunks(), n)
+        write_bed(bed, chunks())
         background = _POPULATION_LOG_ODDS[population] + _BATCH_LOG_ODDS * batch
         traits = draw_traits(
-            design, effects, lambda site: packed.unpack(true_calls[site], n), background, families, seed
+            design, effects, lambda site: true_calls[site].calls(0), background, families, seed
         )
         ids = [f"person{k + 1}" for k in range(n)]
         table = pd.DataFrame(
@@ -127,6 +133,6 @@ def miscall(codes: Array, batch: Array, rng: np.random.Generator) -> None:
     """Spoil one variant in the batch: heterozygotes read as homozygous or dropped, or calls at random."""
     spoilt, kind = batch & (rng.random(len(codes)) < rng.uniform(0.05, 0.4)), rng.integers(3)
     if kind == 2:
-        codes[spoilt] = rng.choice([packed.ZERO, packed.ONE, packed.TWO], spoilt.sum())
+        codes[spoilt] = rng.choice([ZERO, ONE, TWO], spoilt.sum())
     else:
-        codes[spoilt & (codes == packed.ONE)] = packed.MISSING if kind else packed.ZERO
+        codes[spoilt & (codes == ONE)] = MISSING if kind else ZERO

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from contra_cli.arrays import Array
-from contra_cli.genetics.packed import ONE, TWO, ZERO
+from contra_cli.genotypes.calls import ONE, TWO, ZERO
 from contra_cli.jit import kernel
 
 N_FOUNDERS = 512

@@ -8,7 +8,7 @@ import pandas as pd
 
 from contra_cli.arrays import Array, random_stream
 from contra_cli.errors import InputError
-from contra_cli.genetics.packed import DOSAGE, MISSING, TWO
+from contra_cli.genotypes.calls import DOSAGE, MISSING, TWO
 
 LEAST_CAUSAL_MAF = 0.05
 _NOISE_SD = np.pi / np.sqrt(3)  # of the logistic distribution

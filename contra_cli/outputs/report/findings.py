@@ -1,23 +1,22 @@
 """What a trait's two tables say, at one false discovery rate."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from contra_cli.arrays import Array
+from contra_cli.status import ARTEFACTS
 
+SUMMARY_FORMAT = 1
 GENOME_WIDE = 5e-8
 SMALLEST_P = 1e-300
 # A conditional is called poor when its residual variance is off by more than this factor.
 FIT_TOLERANCE = 1.2
 HIGH_FLANK_R2 = 0.9
 FULL_SECTIONS = 6
-ARTEFACTS = ["ld_contradicted", "ld_unconfirmed", "differential_missingness", "hwe_ancestry"]
 
 SNP_COLUMNS = ["CHROM", "POS", "P_MARGINAL", "LOCUS", "STATUS"]
 LOCUS_COLUMNS = [
@@ -108,7 +107,3 @@ class TraitDigest:
     @classmethod
     def of(cls, findings: Findings, drawn: bool) -> "TraitDigest":
         return cls(findings.counts(), findings if drawn else None)
-
-
-def drawn_traits(summary: dict[str, Any], asked: Sequence[str] = ()) -> Sequence[str]:
-    return asked or [trait["name"] for trait in summary["traits"][:FULL_SECTIONS]]

@@ -11,21 +11,23 @@ from matplotlib.figure import Figure
 from contra_cli.errors import InputError
 from contra_cli.inputs import limits
 from contra_cli.inputs.tables import read_table
-from contra_cli.inputs.text import is_file, listed, opened
-from contra_cli.outputs.atomic import check_outputs, output_path, staged_files
+from contra_cli.inputs.text import is_file, opened
+from contra_cli.outputs.atomic import check_outputs, staged_files
+from contra_cli.outputs.names import output_path
 from contra_cli.outputs.report import canvas
 from contra_cli.outputs.report.figures import cohort_figures, trait_figures
 from contra_cli.outputs.report.findings import (
+    FULL_SECTIONS,
     LOCUS_COLUMNS,
     SNP_COLUMNS,
+    SUMMARY_FORMAT,
     TEXT_COLUMNS,
     Findings,
     TraitDigest,
-    drawn_traits,
 )
-from contra_cli.outputs.report.page import draw_report
+from contra_cli.outputs.report.page import DrawnReport
+from contra_cli.wording import listed
 
-_FORMAT = 1
 _SUMMARY_KEYS = {"version", "settings", "samples", "variants", "blocks", "pcs", "traits", "failed_traits"}
 _EXPORT_DPI = 300
 
@@ -63,9 +65,11 @@ def redraw(prefix: str, fdr: float | None, names: Sequence[str], figure_format: 
     written = [output_path(prefix, "report.html")]
     check_outputs(written, [])
     with staged_files() as stage:
-        drawn = drawn_traits(run.summary, names)
-        digests = (TraitDigest.of(Findings.of(*run.tables(name), fdr), name in drawn) for name in run.traits)
-        draw_report(run.summary, digests).write(prefix, stage(written[0]), run.summary, fdr)
+        in_full = names or list(run.traits)[:FULL_SECTIONS]
+        drawn = DrawnReport(run.summary)
+        for name, entry in run.traits.items():
+            drawn.add_trait(entry, TraitDigest.of(Findings.of(*run.tables(name), fdr), drawn=name in in_full))
+        drawn.write(prefix, stage(written[0]), run.summary, fdr)
         if figure_format:
             with canvas.report_style():
                 for stem, figure in run.figures(names or list(run.traits), fdr):
@@ -82,8 +86,12 @@ def _read_summary(path: Path) -> dict[str, Any]:
             summary = json.load(file)
     except (json.JSONDecodeError, UnicodeDecodeError):
         summary = None
-    if not isinstance(summary, dict) or summary.get("format") != _FORMAT or _SUMMARY_KEYS - summary.keys():
-        raise InputError(f"{path} is no run summary of format {_FORMAT}; run `contra-gwas run` again.")
+    if (
+        not isinstance(summary, dict)
+        or summary.get("format") != SUMMARY_FORMAT
+        or _SUMMARY_KEYS - summary.keys()
+    ):
+        raise InputError(f"{path} is no run summary of format {SUMMARY_FORMAT}; run `contra-gwas run` again.")
     return summary
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from contra_cli.outputs.atomic import output_path
-from contra_cli.pipeline.selection import TraitResult
+from contra_cli.gwas.selection.discoveries import TraitResult
+from contra_cli.outputs.names import output_path
 from contra_cli.pipeline.tabular.experiments import PAPER_METHODS
 from contra_cli.pipeline.tabular.scores import mean_with_error
 from contra_cli.simulation.cohort import CohortDesign, simulate_cohort

@@ -10,7 +10,8 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from contra_cli import __version__
-from contra_cli.outputs.atomic import output_path, staged_files
+from contra_cli.outputs.atomic import staged_files
+from contra_cli.outputs.names import output_path
 from contra_cli.outputs.paper_figures import draw_null_quantiles, draw_sample_sizes
 from contra_cli.outputs.tsv import write_tsv
 from contra_cli.pipeline.tabular import RUNS_PER_STUDY, celiac

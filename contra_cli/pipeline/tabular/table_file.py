@@ -10,7 +10,8 @@ from contra_cli.config import Settings
 from contra_cli.errors import InputError
 from contra_cli.inputs.features import read_features
 from contra_cli.models.tabular.dataset import Features, Response
-from contra_cli.outputs.atomic import check_outputs, output_path, staged_files
+from contra_cli.outputs.atomic import check_outputs, staged_files
+from contra_cli.outputs.names import output_path
 from contra_cli.outputs.tsv import write_tsv
 from contra_cli.pipeline.tabular.selection import select_features
 

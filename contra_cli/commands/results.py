@@ -1,0 +1,185 @@
+"""From the traits' stored evidence to a run's files."""
+
+import json
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from contra_cli import __version__
+from contra_cli.config import Settings
+from contra_cli.errors import InputError
+from contra_cli.gwas.selection.discoveries import TraitResult, select_loci
+from contra_cli.gwas.selection.evidence import Evidence
+from contra_cli.inference.reach import warn_if_out_of_reach
+from contra_cli.outputs.atomic import check_outputs, staged_files
+from contra_cli.outputs.closing import describe_selection
+from contra_cli.outputs.names import output_path, trait_labels, trait_tables
+from contra_cli.outputs.provenance import write_config
+from contra_cli.outputs.report.findings import FULL_SECTIONS, SUMMARY_FORMAT, Findings, TraitDigest
+from contra_cli.outputs.stale import earlier_tables, outdated_files, set_aside, stale_folder
+from contra_cli.outputs.tsv import write_tsv
+from contra_cli.pipeline.loading import Inputs, describe_refusals
+from contra_cli.pipeline.stages import STAGES
+from contra_cli.pipeline.study import Study
+from contra_cli.status import Status
+from contra_cli.transcript import Transcript, report
+from contra_cli.wording import listed
+
+log = logging.getLogger(__name__)
+
+_TYPICAL_TESTS = 50  # that a screened split spreads its budget over
+
+
+class RunFiles(NamedTuple):
+    report: Path
+    summary: Path
+    config: Path
+    log: Path
+
+
+def run_files(out: str) -> RunFiles:
+    return RunFiles(
+        *(output_path(out, name) for name in ("report.html", "summary.json", "config.yaml", "log"))
+    )
+
+
+def _trait_stems(inputs: Inputs) -> dict[str, str]:
+    """The prefix of each trait's files, whether or not it is refused."""
+    out = inputs.settings.out
+    names = [*(trait.name for trait in inputs.traits), *inputs.refused_traits]
+    if not inputs.settings.pheno and len(names) == 1:
+        return {names[0]: out}
+    return {name: f"{out}.{label}" for name, label in zip(names, trait_labels(names), strict=True)}
+
+
+def result_paths(inputs: Inputs) -> list[Path]:
+    tables = [path for stem in _trait_stems(inputs).values() for path in trait_tables(stem)]
+    return [*run_files(inputs.settings.out), *tables]
+
+
+def check_result_paths(inputs: Inputs) -> None:
+    check_outputs(result_paths(inputs), inputs.paths)
+
+
+def warn_of_few_draws(settings: Settings, n_loci: int) -> None:
+    warn_if_out_of_reach(
+        method=settings.method,
+        resamples=settings.resamples,
+        fdr=settings.fdr,
+        correction=settings.correction,
+        n_hypotheses=n_loci,
+        n_tests=min(_TYPICAL_TESTS, n_loci) if settings.screen else n_loci,
+    )
+
+
+def warn_against_pooling(inputs: Inputs, evidence: Evidence) -> None:
+    tested = evidence.variants.place[evidence.variants.status <= Status.lead]
+    sequences = inputs.fileset.variants["CODE"].to_numpy()[tested]
+    if inputs.settings.chr or (sequences == sequences[:1]).all():
+        log.warning(
+            "This run tests only part of a genome. Selections of separate runs cannot be pooled, as their "
+            "joint FDR can be several times --fdr. For one FDR, give all the chromosomes to one run, without "
+            "--chr: repeat --bfile or use --bfile-list, and on a cluster use `contra-gwas plan`."
+        )
+
+
+def tables_of(inputs: Inputs, evidence: Evidence) -> TraitResult:
+    return select_loci(evidence, inputs.fileset.variants, inputs.settings.fdr, inputs.settings.correction)
+
+
+def _sort_traits(study: Study) -> tuple[list[int], dict[str, InputError]]:
+    """The traits that have evidence, and why the others do not. Repeats what their tasks had to say."""
+    analysed = []
+    refused = dict(study.inputs.refused_traits)
+    for number, trait in enumerate(study.inputs.traits):
+        outcome = study.glance(STAGES[-1], number)
+        for message in outcome.messages:
+            report(log, message.text, warn=message.is_warning)
+        if outcome.refusal:
+            refused[trait.name] = InputError(outcome.refusal)
+        else:
+            analysed.append(number)
+    if not analysed:
+        raise InputError(describe_refusals(refused))
+    return analysed, refused
+
+
+@dataclass(frozen=True, eq=False)
+class _Written:
+    entry: dict[str, Any]  # for the summary
+    digest: TraitDigest
+    closing_lines: list[str]
+
+
+def write_results(
+    study: Study, transcript: Transcript, last_check: Callable[[], object] = lambda: None
+) -> dict[str, InputError]:
+    """Write every file under a temporary name, and only then replace earlier results."""
+    started = time.perf_counter()
+    inputs, settings = study.inputs, study.inputs.settings
+    stems = _trait_stems(inputs)
+    analysed, refused = _sort_traits(study)
+    first: Evidence = study.load(STAGES[-1], analysed[0]).value
+    files = run_files(settings.out)
+    with staged_files() as stage:
+
+        def write_trait(number: int) -> _Written:
+            evidence = first if number == analysed[0] else study.load(STAGES[-1], number).value
+            result = tables_of(inputs, evidence)
+            snps, loci = trait_tables(stems[evidence.trait.name])
+            write_tsv(result.snps, stage(snps))
+            write_tsv(result.loci, stage(loci))
+            findings = Findings.of(result.snps, result.loci, settings.fdr)
+            return _Written(
+                entry=asdict(evidence.trait) | {"snps": snps.name, "loci": loci.name},
+                digest=TraitDigest.of(findings, drawn=number in analysed[:FULL_SECTIONS]),
+                closing_lines=describe_selection(evidence.trait, result, settings.fdr),
+            )
+
+        writing = study.ordered_map(write_trait, analysed)  # on the pool, while this thread draws
+        from contra_cli.outputs.report.page import DrawnReport
+
+        summary = {"format": SUMMARY_FORMAT, "version": __version__, "settings": asdict(settings)}
+        summary |= asdict(first.cohort)
+        drawn = DrawnReport(summary)
+        entries, closing_lines = [], []
+        for written in writing:
+            drawn.add_trait(written.entry, written.digest)
+            entries.append(written.entry)
+            closing_lines += written.closing_lines
+        log.info("Tables and report: %.2f s", time.perf_counter() - started)
+
+        failed = {name: error.shareable for name, error in refused.items()}
+        for line in [*closing_lines, *(f"Not analysed: {reason}" for reason in failed.values())]:
+            log.info("%s", line)
+        warn_of_few_draws(settings, first.cohort.blocks)
+        warn_against_pooling(inputs, first)
+        new_stems = [stems[entry["name"]] for entry in entries]
+        stale = _find_stale(settings.out, new_stems, [stems[name] for name in refused], stage)
+        summary |= {"traits": entries, "failed_traits": failed}
+        summary |= {"warnings": transcript.warnings(), "notes": transcript.notes()}
+        drawn.write(settings.out, stage(files.report), summary, settings.fdr)
+        stage(files.summary).write_text(json.dumps(summary) + "\n")
+        write_config(stage(files.config), settings)
+        tables = trait_tables(new_stems[0] if len(new_stems) == 1 else f"{settings.out}.TRAIT")
+        log.info("Results: %s and %s. Report: %s. Log: %s.", *tables, files.report, files.log)
+        stage(files.log).write_text(transcript.text(), encoding="utf-8")
+        last_check()
+        set_aside(settings.out, stale)
+    return refused
+
+
+def _find_stale(
+    out: str, written: list[str], refused: list[str], stage: Callable[[Path], Path]
+) -> list[Path]:
+    """The earlier files to set aside. Tables of traits that this run was not asked for stay where they are."""
+    stale = outdated_files(out, refused, {stem: map(stage, trait_tables(stem)) for stem in written})
+    if stale:
+        log.info("Moved %d outdated file(s) of an earlier run to %s.", len(stale), stale_folder(out))
+    own = {path for stem in (*written, *refused) for path in trait_tables(stem)}
+    if others := [path.name for path in earlier_tables(run_files(out).summary) if path not in own]:
+        log.warning("Tables of an earlier run's other traits stay as they were: %s.", listed(others))
+    return stale

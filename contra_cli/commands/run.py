@@ -1,0 +1,79 @@
+"""`run`, from settings to files."""
+
+import logging
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from contra_cli.commands.results import check_result_paths, run_files, warn_of_few_draws, write_results
+from contra_cli.config import Settings
+from contra_cli.errors import InputError
+from contra_cli.execution.threads import TaskRunner, on_threads, run_stages, thread_pool
+from contra_cli.outputs.atomic import check_outputs
+from contra_cli.outputs.names import output_path
+from contra_cli.outputs.provenance import describe_versions, is_written_config
+from contra_cli.pipeline import stages
+from contra_cli.pipeline.loading import load_analysis
+from contra_cli.pipeline.store import RunDirectory
+from contra_cli.pipeline.study import Study
+from contra_cli.transcript import Transcript
+
+log = logging.getLogger(__name__)
+
+
+def run_directory(settings: Settings) -> RunDirectory:
+    return RunDirectory(Path(settings.work_dir or output_path(settings.out, "work")))
+
+
+def open_study(settings: Settings, config: str | None = None) -> Study:
+    """Read the inputs and check the outputs, writing nothing."""
+    directory = run_directory(settings)
+    own_config = [config] if config and not is_written_config(config) else []
+    check_outputs([*run_files(settings.out), directory.plan_file], own_config)
+    log.info(describe_versions())
+    inputs = load_analysis(settings)
+    check_result_paths(inputs)
+    return Study(inputs, directory)
+
+
+@contextmanager
+def _working_in(study: Study, directory: RunDirectory) -> Iterator[None]:
+    """A new run directory outlives an interruption, but not a refusal, unless another job uses it."""
+    is_new = not directory.path.exists()
+    directory.create()
+    try:
+        yield
+    except InputError:
+        own = {key for stage in stages.STAGES for key in study.keys(stage)}
+        is_shared = directory.plan_file.exists() or any(
+            path.name not in own for path in directory.path.glob("*/")
+        )
+        if is_new and not is_shared:
+            shutil.rmtree(directory.path, ignore_errors=True)
+        raise
+
+
+def run_analysis(study: Study, runner: TaskRunner = on_threads) -> None:
+    """Leave every trait's evidence in the store."""
+    if not study.missing(stages.STAGES[-1]):
+        log.info("Every trait's evidence is stored, so no stage runs.")
+        return
+    first = stages.stages_for(stages.loci)
+    run_stages(study, first, runner)
+    warn_of_few_draws(study.inputs.settings, study.get(stages.loci).n_testable)
+    run_stages(study, [stage for stage in stages.STAGES if stage not in first], runner)
+
+
+def run(settings: Settings, config: str | None, transcript: Transcript) -> dict[str, InputError]:
+    """Run or resume an analysis. Returns the traits that were refused, with the reasons."""
+    study = open_study(settings, config)
+    with _working_in(study, run_directory(settings)), thread_pool(study):
+        if settings.scheduler:
+            from contra_cli.execution.dask import dask_runner
+
+            with dask_runner(study, run_directory(settings).path) as runner:
+                run_analysis(study, runner)
+        else:
+            run_analysis(study)
+        return write_results(study, transcript)

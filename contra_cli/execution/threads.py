@@ -1,0 +1,75 @@
+"""Running stages in this process, on threads."""
+
+import logging
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
+from functools import partial
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from contra_cli.execution.memory import affordable_threads
+from contra_cli.pipeline.graph import Stage
+from contra_cli.pipeline.study import Study
+
+log = logging.getLogger(__name__)
+
+# Runs some of a stage's tasks, yielding as each ends.
+TaskRunner = Callable[[Study, Stage, list[int]], Iterable[object]]
+_SECONDS_BETWEEN_LINES = 60
+
+
+@contextmanager
+def thread_pool(study: Study) -> Iterator[None]:
+    """Give the study its threads. BLAS gets one each, so that sums do not depend on their number."""
+    threads = affordable_threads(study)
+    pool = ThreadPoolExecutor(threads)
+    owner = threading.current_thread()
+
+    def ordered_map(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterable[Any]:
+        """A task on the pool keeps its work to itself, since waiting on the pool could deadlock."""
+        if threads == 1 or threading.current_thread() is not owner:
+            return map(function, items)
+        context = copy_context()  # What the work reports belongs to the task that spread it.
+        return pool.map(lambda item: context.copy().run(function, item), items)
+
+    study.ordered_map = ordered_map
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        pool.shutdown(cancel_futures=True)
+        study.ordered_map = map
+
+
+def on_threads(study: Study, stage: Stage, tasks: list[int]) -> Iterable[object]:
+    # A lone task stays on this thread, and so has the whole pool for its own work.
+    return (study.ordered_map if len(tasks) > 1 else map)(partial(study.complete, stage), tasks)
+
+
+def run_tasks(study: Study, stage: Stage, tasks: list[int], runner: TaskRunner = on_threads) -> None:
+    started = reported = time.perf_counter()
+    total = study.count_tasks(stage)
+    bar = sys.stderr.isatty() and log.isEnabledFor(logging.INFO) and not study.inputs.settings.quiet
+    with tqdm(
+        runner(study, stage, tasks), stage.title, len(tasks), leave=False, disable=not bar
+    ) as finishing:
+        for done, _ in enumerate(finishing, 1):
+            if not bar and time.perf_counter() - reported > _SECONDS_BETWEEN_LINES:
+                reported = time.perf_counter()
+                log.info("%s: %d of %d tasks done.", stage.title, done, len(tasks))
+    reused = total - len(tasks)
+    note = f" ({reused} of {total} tasks were not run here)" if reused else ""
+    log.info("%s: %.2f s%s", stage.title, time.perf_counter() - started, note)
+
+
+def run_stages(study: Study, stages: list[Stage], runner: TaskRunner = on_threads) -> None:
+    """Run whatever the store lacks."""
+    for stage in stages:
+        run_tasks(study, stage, study.missing(stage), runner)

@@ -1,1 +1,0 @@
-"""QC, LD, blocks, PCs and kinship, on packed genotypes."""

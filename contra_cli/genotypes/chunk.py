@@ -1,0 +1,88 @@
+"""All that the method may ask of some variants held in memory.
+
+Per-sample arguments have a value for each sample, unless they are said to be arranged: then they are in the
+order of `arrange`, which suits the kernels. Tables with four entries are indexed by the names in `calls`.
+"""
+
+from typing import Protocol
+
+import numpy as np
+
+from contra_cli.arrays import Array
+from contra_cli.genotypes.twobit.lanes import from_lanes, to_lanes
+from contra_cli.genotypes.twobit.products import LARGEST_INTEGER, Columns
+
+__all__ = ["LARGEST_INTEGER", "Chunk", "Columns", "arrange", "restore"]
+
+
+def arrange(values: Array) -> Array:
+    """The last axis, of samples, in float32 and reordered. It may grow by entries of 0."""
+    return to_lanes(values).reshape(*np.shape(values)[:-1], -1)
+
+
+def restore(arranged: Array, n_samples: int) -> Array:
+    return from_lanes(arranged, n_samples)
+
+
+class Chunk(Protocol):
+    @property
+    def n_samples(self) -> int: ...
+
+    def __len__(self) -> int: ...
+
+    def take(self, rows: Array) -> "Chunk": ...
+
+    def hiding(self, samples: Array) -> "Chunk":
+        """A copy in which the masked samples are missing."""
+
+    def without_heterozygotes(self) -> "Chunk":
+        """A copy in which they are missing."""
+
+    def calls(self, rows: Array | int) -> Array:
+        """Each sample's call, along the last axis."""
+
+    def hard_calls(self) -> Array:
+        """For this folder's LD, kinship and .bed writer, which alone can read the result."""
+
+    def counts(self, samples: Array | None = None) -> Array:
+        """(variants, 4): how many of the masked samples have each call."""
+
+    def missing_by_sample(self) -> Array: ...
+
+    def sum_by_sample(self, levels: Array, weights: Array) -> Array:
+        """Over the variants, weight × the level of the sample's call."""
+
+    def sums(self, columns: Columns) -> tuple[Array, Array]:
+        """Over each variant's called samples, the sums of dosage × column and of the column alone."""
+
+    def centred_sums(self, columns: Columns, means: Array) -> Array:
+        """The sums of (dosage - mean) × column, where a missing call takes the mean."""
+
+    def combine(self, means: Array, weights: Array) -> Array:
+        """(samples, k): the sum over variants of (dosage - mean) × weight, for k columns of weights."""
+
+    def predictor(self, start: Array, rows: Array, means: Array, weights: Array) -> Array:
+        """For each sample, `start` plus Σ weight × the row's centred dosage. `start` is arranged, and lost."""
+
+    def gram(self, rows: Array, means: Array, loadings: Array) -> Array:
+        """Cross-products of the rows' centred dosages, less their `loadings` on the covariates."""
+
+    def descend(
+        self,
+        *,
+        rows: Array,
+        levels: Array,
+        penalties: Array,
+        moving: Array,
+        beta: Array,
+        curvatures: Array,
+        weights: Array,
+        residuals: Array,
+        change: Array,
+    ) -> float:
+        """One sweep of coordinate descent on a weighted, L1-penalised sum of squares.
+
+        A term is a row with a level for each call. The last three arguments are arranged. It updates `beta`,
+        `curvatures` and the predictor's `change` for the `moving` terms, and returns the largest step,
+        as a gradient.
+        """

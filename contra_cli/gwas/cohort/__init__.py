@@ -1,0 +1,1 @@
+"""Sees no trait: QC, sex and ploidy, pruning, PCs, relatives and covariates."""

@@ -1,0 +1,124 @@
+"""Principal components by block Lanczos iteration, streaming the genotypes once an iteration."""
+
+import logging
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from contra_cli.arrays import Array, OrderedMap, random_stream
+from contra_cli.genotypes.chunk import Columns
+from contra_cli.genotypes.view import Genotypes
+from contra_cli.gwas.cohort.candidates import Candidates, Sites
+from contra_cli.gwas.cohort.variant_qc import Passed
+from contra_cli.transcript import report, report_limit
+
+log = logging.getLogger(__name__)
+
+# Cited: regions that can take a PC for themselves (Price et al. 2008, Am J Hum Genet 83:132), as
+# (chromosome, Mb, Mb), widened to fit both GRCh37 and GRCh38. They are LCT, the centromere of 5, the MHC,
+# the 8p23 inversion, the centromere of 11 and the 17q21 inversion.
+_LONG_RANGE_LD = ((2, 133, 139), (5, 44, 53), (6, 25, 35), (8, 7, 14), (11, 45, 58), (17, 43, 47))
+# Chosen:
+_MOST_MARKERS = 200_000
+_MARKERS_PER_PC = 50  # With fewer, a PC is mostly a few variants and would explain them away.
+_SAMPLES_PER_PC = 10
+_CLEAR_OF_NOISE = 1.2  # times the eigenvalue at the edge of the block
+_LARGEST_ANGLE = 0.02  # between a converged PC and the exact one
+_CHEAP_CALLS = 1e9  # PCs within the noise get the iterations that so many genotypes pay for,
+_NOISE_ITERATIONS = (4, 20)  # within these bounds.
+_MOST_ITERATIONS = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Components:
+    values: Array
+    vectors: Array  # (samples, components), of unit length
+
+
+def choose_markers(candidates: Candidates, passed: Passed, pruned_in: Array) -> Array:
+    """Pruned autosomal variants outside long-range LD, for PCs and kinship."""
+    rows = pruned_in[~passed.sex_linked[pruned_in]]
+    if candidates.human:
+        rows = rows[~_in_long_range_ld(passed.sites.where(rows))]
+    if len(rows) > _MOST_MARKERS:
+        return rows[np.arange(_MOST_MARKERS) * len(rows) // _MOST_MARKERS]
+    return rows
+
+
+def _in_long_range_ld(sites: Sites) -> Array:
+    inside = np.zeros(len(sites), bool)
+    for chromosome, start, end in _LONG_RANGE_LD:
+        inside |= (
+            (sites.sequence == chromosome)
+            & (start * 10**6 <= sites.position)
+            & (sites.position <= end * 10**6)
+        )
+    return inside
+
+
+def fit_components(passed: Passed, markers: Array, wanted: int, ordered_map: OrderedMap) -> Components:
+    """As many of the wanted PCs as the data allow."""
+    count = min(wanted, len(markers) // _MARKERS_PER_PC, passed.n_samples // _SAMPLES_PER_PC)
+    if count < wanted:
+        report(
+            log,
+            f"{len(markers)} markers and {passed.n_samples} samples allow only {count} of the {wanted} PCs; "
+            "give your own with --covar.",
+            warn=True,
+        )
+    if not count:
+        return Components(np.zeros(0), np.zeros((passed.n_samples, 0)))
+    return principal_components(passed.genotypes.take(markers), passed.means[markers], count, ordered_map)
+
+
+def principal_components(
+    genotypes: Genotypes, means: Array, count: int, ordered_map: OrderedMap
+) -> Components:
+    """The top eigenvalues and unit eigenvectors of PLINK's relationship matrix.
+
+    Iteration stops once the components that stand clear of the noise have converged. Those within
+    it, which carry no ancestry, converge too only where iterations are cheap.
+    """
+    n = genotypes.n_samples
+    width = min(n, -(-(count + 4) // 16) * 16)
+    weights = 1 / (means * (1 - means / 2) * len(means))
+    least_iterations = np.clip(_CHEAP_CALLS / (n * len(means)), *_NOISE_ITERATIONS)
+
+    def apply(columns: Columns, rows: slice) -> Array:
+        chunk = genotypes.read(rows)
+        scores = chunk.centred_sums(columns, means[rows]) * weights[rows, None]
+        return chunk.combine(means[rows], scores)
+
+    blocks: list[Array] = []  # of the basis
+    projected = np.empty((0, 0))  # the matrix in that basis, above the diagonal
+
+    def split(block: Array) -> tuple[Array, Array]:
+        """Its coordinates in the basis, and what is left."""
+        along = [known.T @ block for known in blocks]
+        for known, coordinates in zip(blocks, along, strict=True):
+            block = block - known @ coordinates
+        return np.vstack([np.empty((0, block.shape[1])), *along]), block
+
+    rest = random_stream(0, "pca").standard_normal((n, width))
+    for iteration in range(1, _MOST_ITERATIONS + 1):
+        block = np.linalg.qr(rest)[0][:, : n - len(projected)]
+        blocks.append(np.linalg.qr(split(block)[1])[0])  # Once leaves rounding error along the basis.
+        parts = ordered_map(partial(apply, Columns(blocks[-1])), genotypes.chunks())
+        along, rest = split(np.asarray(sum(parts)))
+        projected = np.c_[np.pad(projected, ((0, block.shape[1]), (0, 0))), along]
+        values, rotation = np.linalg.eigh(projected, "U")
+        edge = values[-width]
+        values = values[::-1][:count]
+        rotation = rotation[:, ::-1][:, :count]
+        # The images of earlier blocks lie in the basis, so only the last leaves an error.
+        errors = np.linalg.norm(rest @ rotation[-block.shape[1] :], axis=0)
+        settled = errors <= _LARGEST_ANGLE * (values - edge) + 1e-6 * values[0]
+        in_noise = (values < _CLEAR_OF_NOISE * edge) & (iteration >= least_iterations)
+        if len(projected) == n or (settled | in_noise).all():
+            break
+    else:
+        report_limit(log, "The search for PCs", _MOST_ITERATIONS)
+    vectors = np.hstack(blocks) @ rotation
+    signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(count)])
+    return Components(values, vectors * signs)

@@ -1,0 +1,166 @@
+"""--geno, --hwe and --maf."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from contra_cli.arrays import Array, Columnar
+from contra_cli.errors import InputError
+from contra_cli.genotypes.calls import DOSAGE, MISSING, ONE, TWO, ZERO, called, mean_dosage, varies
+from contra_cli.genotypes.chunk import Chunk
+from contra_cli.genotypes.view import Genotypes
+from contra_cli.gwas.cohort.candidates import Candidates, Sites
+from contra_cli.gwas.cohort.hardy_weinberg import exact_p_values
+from contra_cli.gwas.cohort.ploidy import Ploidy
+from contra_cli.gwas.cohort.positions import working_positions
+from contra_cli.gwas.cohort.sample_qc import SLACK, KeptSamples
+from contra_cli.gwas.parts import Part
+from contra_cli.observations import FEMALE, MALE, Kind
+from contra_cli.status import Status, describe_left_out, first_reason
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Filters:
+    maf: float
+    geno: float
+    hwe: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Tallies(Columnar):
+    counts: Array  # of ALT's calls
+    frequency: Array  # of ALT, in the founders
+    varies: Array
+    ref_is_minor: Array
+    hwe_p: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Passed:
+    """The variants that pass QC, in genome order. Later steps name a variant by its place here."""
+
+    status: Array  # of every candidate
+    rows: Array  # among the candidates
+    genotypes: Genotypes  # counting the minor allele
+    sites: Sites
+    positions: Array  # spaced out where the file's say nothing of distance
+    counts: Array
+    means: Array
+    founder_maf: Array
+    sex_linked: Array
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def n_samples(self) -> int:
+        return self.genotypes.n_samples
+
+
+def with_ploidy(candidates: Candidates, kept: KeptSamples, ploidy: Ploidy) -> Genotypes:
+    """The kept samples' genotypes, where a heterozygous call of one copy is missing."""
+    sexes = candidates.genotypes.sexes.copy()
+    sexes[kept.mask] = ploidy.sex
+    return replace(candidates.genotypes, kept=kept.mask, sexes=sexes, male_haploid=ploidy.haploid)
+
+
+def allele_frequency(chunk: Chunk, counts: Array, males: Array, haploid: Array) -> Array:
+    """Of the counted allele, where a male has one copy of a haploid variant."""
+    weighted = counts.astype(float)
+    if haploid.any():
+        weighted[haploid] -= chunk.take(haploid).counts(males) / 2
+    with np.errstate(invalid="ignore"):
+        return weighted @ DOSAGE / (2 * called(weighted))
+
+
+def tally_variants(
+    part: Part, candidates: Candidates, genotypes: Genotypes, kept: KeptSamples, test_hwe: bool
+) -> Tallies:
+    span = part.of(len(genotypes))
+    sites = candidates.sites.where(span)
+    haploid = genotypes.male_haploid[span]
+    chunk = genotypes.read(span)
+    counts = chunk.counts()
+    has_variation = varies(counts)
+    if candidates.like_plink and haploid.any():
+        # PLINK's filters count a haploid's heterozygous call as half of each allele.
+        chunk = replace(candidates.genotypes, kept=kept.mask).read(span)
+        counts = chunk.counts()
+
+    of_founders = counts.copy() if kept.founders.all() else chunk.counts(kept.founders)
+    males = kept.founders & (genotypes.sex == MALE)
+    females = kept.founders & (genotypes.sex == FEMALE)
+    frequency = allele_frequency(chunk, of_founders, males, haploid)
+    if (on_y := sites.of_kind(Kind.Y)).any():
+        frequency[on_y] = mean_dosage(chunk.take(on_y).counts(kept.founders & ~females)) / 2
+
+    hwe_p = np.ones(len(chunk))
+    if test_hwe:
+        of_males = np.zeros_like(counts)
+        of_males[haploid] = chunk.take(haploid).counts(males)
+        of_founders[haploid] = chunk.take(haploid).counts(females)
+        hwe_p = np.where(sites.of_kind(Kind.Y, Kind.MT), 1, exact_p_values(of_founders, of_males))
+    return Tallies(counts, frequency, has_variation, _ref_is_minor(chunk, counts), hwe_p)
+
+
+def _ref_is_minor(chunk: Chunk, counts: Array) -> Array:
+    """Always counting the minor allele makes every result independent of which allele is ALT."""
+    swapped = counts[:, TWO] > counts[:, ZERO]
+    for row in np.flatnonzero(counts[:, TWO] == counts[:, ZERO]).tolist():
+        calls = chunk.calls(row)
+        swapped[row] = calls[np.isin(calls, (TWO, ZERO)).argmax()] == TWO
+    return swapped
+
+
+def filter_variants(
+    candidates: Candidates, genotypes: Genotypes, ploidy: Ploidy, shards: Sequence[Tallies], filters: Filters
+) -> Passed:
+    tallies = Tallies.joined(shards)
+    maf = np.nan_to_num(0.5 - np.abs(tallies.frequency - 0.5))
+    reasons = {
+        Status.geno: tallies.counts[:, MISSING] > (filters.geno + SLACK) * genotypes.n_samples,
+        Status.monomorphic: ~tallies.varies,
+        Status.hwe: tallies.hwe_p < (filters.hwe or 0),
+        Status.maf: maf < filters.maf - SLACK,
+    }
+    if candidates.like_plink:
+        del reasons[Status.monomorphic]
+    status = first_reason(reasons)
+    rows = np.flatnonzero(status == Status.pruned)
+    _require_variants(status)
+    log.info("%s variants pass QC; left out: %s.", f"{len(rows):,}", describe_left_out(status))
+
+    tallies = tallies.where(rows)
+    sites = candidates.sites.where(rows)
+    of_ref = tallies.counts[:, [ZERO, MISSING, ONE, TWO]]
+    counts = np.where(tallies.ref_is_minor[:, None], of_ref, tallies.counts)
+    return Passed(
+        status=status,
+        rows=rows,
+        genotypes=replace(genotypes.take(rows), swapped=tallies.ref_is_minor),
+        sites=sites,
+        positions=sites.position
+        if candidates.like_plink
+        else working_positions(sites.sequence, sites.position),
+        counts=counts,
+        means=mean_dosage(counts),
+        founder_maf=np.where(tallies.varies, maf[rows], 0),
+        sex_linked=ploidy.sex_linked[rows],
+    )
+
+
+def _require_variants(status: Array) -> None:
+    if Status.pruned not in status:
+        raise InputError(
+            f"No variant passes QC ({describe_left_out(status)}); loosen --maf, --geno or --hwe."
+        )
+
+
+def find_scope(passed: Passed, wanted: Array) -> Array:
+    """Which passed variants may be tested, given which candidates the user's lists want."""
+    _require_variants(passed.status[wanted])
+    return wanted[passed.rows]

@@ -1,0 +1,1 @@
+"""Sees no trait: each tested variant's distribution given its flanks."""

@@ -1,0 +1,1 @@
+"""Sees no trait: LD blocks, and the variants that flank them."""

@@ -1,0 +1,71 @@
+"""The pass that describes every variant for each trait. It never chooses what is tested."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from contra_cli.arrays import Array, Columnar
+from contra_cli.genotypes.calls import called, varies
+from contra_cli.genotypes.chunk import Chunk
+from contra_cli.gwas.cohort.design import Design
+from contra_cli.gwas.cohort.hardy_weinberg import controls_share_departure
+from contra_cli.gwas.cohort.variant_qc import Passed, allele_frequency
+from contra_cli.gwas.joint.missingness import differential_missingness
+from contra_cli.gwas.joint.scan import Scan
+from contra_cli.gwas.parts import Part
+from contra_cli.gwas.phenotype import Phenotype
+from contra_cli.observations import MALE
+
+
+@dataclass(frozen=True, eq=False)
+class Marginals(Columnar):
+    """Of the minor allele, among the trait's samples."""
+
+    beta: Array
+    se: Array
+    p: Array
+    z: Array
+    score: Array
+    frequency: Array
+    called: Array
+    varies: Array
+    lopsided: Array  # Its missing calls depend on case status.
+    departs_in_controls: Array  # from Hardy-Weinberg proportions, nearly as far as in everyone
+
+
+class TraitScan:
+    def __init__(self, phenotype: Phenotype, design: Design) -> None:
+        self._phenotype = phenotype
+        unit_variance = design.basis * np.sqrt(design.basis.shape[1])
+        self._scan = Scan(phenotype.family, unit_variance, phenotype.values, phenotype.known)
+
+    def describe(self, chunk: Chunk, passed: Passed, span: slice) -> Marginals:
+        phenotype = self._phenotype
+        counts = passed.counts[span] if phenotype.known.all() else chunk.counts(phenotype.known)
+        males = phenotype.known & (passed.genotypes.sex == MALE)
+        lopsided = np.zeros(len(chunk), bool)
+        departs_in_controls = np.ones(len(chunk), bool)
+        if phenotype.family.binary:
+            of_cases = chunk.counts(phenotype.values == 1)
+            lopsided = differential_missingness(of_cases, counts)
+            departs_in_controls = controls_share_departure(counts - of_cases, counts)
+        effects = self._scan.effects(chunk, counts)
+        return Marginals(
+            beta=effects.beta,
+            se=effects.se,
+            p=effects.p,
+            z=effects.z,
+            score=effects.score,
+            frequency=allele_frequency(chunk, counts, males, passed.genotypes.male_haploid[span]),
+            called=called(counts).astype(np.int32),
+            varies=varies(counts),
+            lopsided=lopsided,
+            departs_in_controls=departs_in_controls,
+        )
+
+
+def scan_variants(part: Part, traits: Sequence[TraitScan], passed: Passed) -> list[Marginals]:
+    span = part.of(len(passed))
+    chunk = passed.genotypes.read(span)
+    return [trait.describe(chunk, passed, span) for trait in traits]

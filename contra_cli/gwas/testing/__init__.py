@@ -1,0 +1,1 @@
+"""Sees held-out traits, and chooses nothing: CONTRA's p-values."""

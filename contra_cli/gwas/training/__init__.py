@@ -1,0 +1,1 @@
+"""Sees training samples' traits only: scores, anchors, L1 models and weights."""

@@ -1,1 +1,0 @@
-"""Conditionals, response models and the ordinary scan, on packed genotypes."""

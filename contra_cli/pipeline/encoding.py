@@ -1,0 +1,104 @@
+"""Typed records as arrays and JSON, and as fingerprints. Never as pickles."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import cache
+from types import NoneType
+from typing import Any, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from contra_cli.arrays import Array
+from contra_cli.transcript import Message
+
+Arrays = dict[str, Array]
+RECORD = "record"
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What a task leaves for one trait, or for the cohort."""
+
+    value: Any = None
+    messages: Sequence[Message] = ()  # its own, and those of all that it read
+    refusal: str | None = None  # why the trait has no value
+
+
+def encode(outcome: Outcome) -> Arrays:
+    """Each array under its path of fields, and the rest as the JSON text `record`."""
+    arrays: Arrays = {}
+
+    def plain(value: Any, path: str) -> Any:
+        if isinstance(value, np.ndarray):
+            arrays[path] = value
+            return {"array": path}
+        if is_dataclass(value):
+            return {
+                field.name: plain(getattr(value, field.name), f"{path}.{field.name}")
+                for field in fields(value)
+            }
+        if isinstance(value, list):
+            return [plain(item, f"{path}.{k}") for k, item in enumerate(value)]
+        return value.item() if isinstance(value, np.generic) else value
+
+    record = {
+        "value": plain(outcome.value, "value"),
+        "messages": outcome.messages,
+        "refusal": outcome.refusal,
+    }
+    return arrays | {RECORD: np.array(json.dumps(record))}
+
+
+def decode(arrays: Arrays, value_type: Any) -> Outcome:
+    def typed(value: Any, kind: Any) -> Any:
+        if value is None:
+            return None
+        if NoneType in get_args(kind):
+            kind = get_args(kind)[0]
+        if get_origin(kind) is np.ndarray:
+            return arrays[value["array"]]
+        if get_origin(kind) is list:
+            return [typed(item, get_args(kind)[0]) for item in value]
+        if isinstance(kind, type) and is_dataclass(kind):
+            return kind(**{name: typed(value[name], own) for name, own in _field_types(kind).items()})
+        return value
+
+    outcome = decode_remarks(arrays)
+    return replace(outcome, value=typed(outcome.value, value_type))
+
+
+def decode_remarks(arrays: Arrays) -> Outcome:
+    """With the value left as plain JSON, so that `record` is all that it needs."""
+    record = json.loads(arrays[RECORD].item())
+    return Outcome(record["value"], [Message(*message) for message in record["messages"]], record["refusal"])
+
+
+@cache
+def _field_types(kind: type) -> dict[str, Any]:
+    return get_type_hints(kind)
+
+
+def fingerprint(*values: Any) -> str:
+    digest = hashlib.sha256()
+    for content in _as_bytes(values):
+        digest.update(content)
+    return digest.hexdigest()[:20]
+
+
+def _as_bytes(value: Any) -> Iterator[bytes]:
+    if isinstance(value, str | int | float | NoneType):
+        yield f"{value!r},".encode()
+    elif isinstance(value, tuple | list):
+        for item in (len(value), *value):
+            yield from _as_bytes(item)
+    elif isinstance(value, dict):
+        yield json.dumps(value, sort_keys=True).encode()
+    elif isinstance(value, np.ndarray):
+        yield f"{value.dtype}{value.shape}".encode()
+        yield json.dumps(value.tolist()).encode() if value.dtype == object else value.tobytes()
+    elif is_dataclass(value):
+        yield from _as_bytes([getattr(value, field.name) for field in fields(value)])
+    else:  # Anything else must say what identifies it, as a fileset does.
+        yield from _as_bytes(value.fingerprint())

@@ -1,0 +1,246 @@
+"""Everything that a command reads and checks before any long step."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from contra_cli.arrays import Array
+from contra_cli.config import Settings
+from contra_cli.errors import InputError
+from contra_cli.genotypes.calls import DOSAGE, MISSING
+from contra_cli.genotypes.fileset import Fileset, open_fileset, read_prefix_list
+from contra_cli.gwas.cohort.candidates import Candidates, Sites
+from contra_cli.gwas.cohort.kinship import SuppliedKinship
+from contra_cli.gwas.cohort.numbering import autosomes_by_calls
+from contra_cli.gwas.cohort.pruning import Pruning
+from contra_cli.gwas.cohort.variant_qc import Filters
+from contra_cli.gwas.phenotype import find_refusal
+from contra_cli.gwas.recipe import Recipe
+from contra_cli.gwas.selection.overview import Listing
+from contra_cli.inputs.chromosomes import are_scaffolds
+from contra_cli.inputs.covariates import read_covariates
+from contra_cli.inputs.identities import read_sample_lists
+from contra_cli.inputs.kinship import read_kinship
+from contra_cli.inputs.phenotypes import Coding, read_traits
+from contra_cli.inputs.sample_columns import TableSource
+from contra_cli.inputs.variant_lists import conditioned_variants, listed_variants, select_chromosomes
+from contra_cli.inputs.variants import chromosome_numbers
+from contra_cli.observations import Covariates, Kind, Trait
+from contra_cli.status import Status, describe_left_out, first_reason
+from contra_cli.transcript import report
+
+log = logging.getLogger(__name__)
+
+_WORRYING_LOSS = 0.1  # of the samples
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    settings: Settings
+    fileset: Fileset
+    listing: Listing
+    candidates: Candidates
+    covariates: Covariates
+    kinship: SuppliedKinship | None
+    traits: list[Trait] = field(default_factory=list)
+    refused_traits: dict[str, InputError] = field(default_factory=dict)
+
+    @property
+    def chosen(self) -> Array:
+        """The samples that --keep and --remove leave."""
+        return self.candidates.genotypes.kept
+
+    @property
+    def wanted(self) -> Array:
+        """The candidates that the user's lists leave to test."""
+        return self.listing.status[self.listing.candidates] == Status.pruned
+
+    @property
+    def paths(self) -> list[Path]:
+        return [*self.fileset.paths, *map(Path, self.settings.input_files)]
+
+    @property
+    def filters(self) -> Filters:
+        return Filters(maf=self.settings.maf, geno=self.settings.geno, hwe=self.settings.hwe)
+
+    @property
+    def pruning(self) -> Pruning:
+        return Pruning(*self.settings.window_size, step=self.settings.step, r2=self.settings.r2)
+
+    @property
+    def recipe(self) -> Recipe:
+        settings = self.settings
+        return Recipe(settings.splits, settings.train_fraction, screen=settings.screen, seed=settings.seed)
+
+    def variants(self, candidates: Array | slice = slice(None)) -> pd.DataFrame:
+        """These candidates' rows of the variant file."""
+        return self.fileset.variants.iloc[self.candidates.genotypes.variants[candidates]]
+
+
+def load_analysis(
+    settings: Settings,
+    fileset: Fileset | None = None,
+    *,
+    pheno: Sequence[TableSource] = (),
+    covar: Sequence[TableSource] = (),
+) -> Inputs:
+    """With the traits. A refused one is set aside while another remains."""
+    inputs = with_traits(load_cohort(settings, fileset, covar=covar), pheno)
+    _report_missing_covariates(inputs)
+    refused = dict(inputs.refused_traits)
+    for trait in inputs.traits:
+        if reason := find_refusal(trait, inputs.covariates, inputs.chosen):
+            refused[trait.name] = InputError(reason)
+    usable = [trait for trait in inputs.traits if trait.name not in refused]
+    if not usable:
+        raise InputError(describe_refusals(refused))
+    return replace(inputs, traits=usable, refused_traits=refused)
+
+
+def describe_refusals(refused: dict[str, InputError]) -> str:
+    others = f" {len(refused) - 1} more trait(s) were refused too." if len(refused) > 1 else ""
+    return str(next(iter(refused.values()), "No trait was found; give one with --pheno.")) + others
+
+
+def with_traits(inputs: Inputs, pheno: Sequence[TableSource] = ()) -> Inputs:
+    """`pheno` stands in for the files of the settings."""
+    settings = inputs.settings
+    coding = Coding(settings.one_is_case, settings.zero_is_missing, settings.minus_nine)
+    traits, unreadable = read_traits(
+        pheno or settings.pheno, settings.pheno_name, inputs.fileset.samples, coding
+    )
+    return replace(inputs, traits=traits, refused_traits=unreadable)
+
+
+def load_cohort(
+    settings: Settings,
+    fileset: Fileset | None = None,
+    *,
+    covar: Sequence[TableSource] = (),
+    whole_file: bool = True,
+    like_plink: bool = False,
+) -> Inputs:
+    """All but the traits. `covar` stands in for the files of the settings.
+
+    With `whole_file`, excluded variants still serve for PCs, relatives and flanks, on which the FDR rests.
+    """
+    fileset = _with_checked_numbers(fileset or _open_genotypes(settings))
+    samples = fileset.samples
+    log.info("Read %s samples and %s variants.", f"{len(samples):,}", f"{len(fileset.variants):,}")
+    chosen = read_sample_lists(settings.keep, samples) if settings.keep else np.ones(len(samples), bool)
+    chosen &= ~read_sample_lists(settings.remove, samples, may_name_nobody=True)
+    if chosen.sum() < 2:
+        raise InputError(
+            f"Only {chosen.sum()} of {len(samples)} samples are left; check --keep and --remove."
+        )
+    listing = _list_variants(settings, fileset, whole_file=whole_file, keep_y_and_mt=like_plink)
+    covariates = read_covariates(
+        covar or settings.covar, settings.covar_name, samples, minus_nine=settings.minus_nine
+    )
+    return Inputs(
+        settings=settings,
+        fileset=fileset,
+        listing=listing,
+        candidates=_candidates(fileset, listing.place[listing.candidates], chosen, like_plink),
+        covariates=_with_conditioned(
+            covariates, fileset, listing.place[listing.status == Status.conditioned]
+        ),
+        kinship=SuppliedKinship(read_kinship(settings.kinship, samples), samples.fid)
+        if settings.kinship
+        else None,
+    )
+
+
+def _open_genotypes(settings: Settings) -> Fileset:
+    def with_listed(given: Sequence[str], lists: Sequence[str]) -> list[str]:
+        return [*given, *(prefix for path in lists for prefix in read_prefix_list(path))]
+
+    return open_fileset(
+        bfile=with_listed(settings.bfile, settings.bfile_list),
+        pfile=with_listed(settings.pfile, settings.pfile_list),
+        bpfile=settings.bpfile,
+        chr_set=settings.chr_set,
+    )
+
+
+def _with_checked_numbers(fileset: Fileset) -> Fileset:
+    everything = fileset.as_stored(np.arange(len(fileset.variants)))
+    if fileset.human and (autosomes := autosomes_by_calls(everything, chromosome_numbers(fileset.variants))):
+        report(
+            log, f"By their calls, the chromosomes numbered 23 to {autosomes} are not a person's X, Y or MT."
+        )
+        return fileset.with_autosomes(autosomes)
+    return fileset
+
+
+def _list_variants(settings: Settings, fileset: Fileset, *, whole_file: bool, keep_y_and_mt: bool) -> Listing:
+    variants = fileset.variants
+    wanted = ~listed_variants(settings.exclude, variants, "--exclude")
+    if settings.chr:
+        wanted &= select_chromosomes(variants, ",".join(settings.chr), fileset.autosomes)
+    if settings.extract:
+        wanted &= listed_variants(settings.extract, variants, "--extract")
+    kinds = variants["KIND"].cat.codes.to_numpy()
+    unusable = {
+        Status.unplaced: kinds == Kind.unplaced,
+        Status.y_or_mt: np.isin(kinds, [] if keep_y_and_mt else [Kind.Y, Kind.MT]),
+        Status.multiallelic: variants["MULTIALLELIC"].to_numpy(),
+    }
+    conditioned = conditioned_variants(settings.condition_list, variants)
+    status = first_reason({Status.conditioned: conditioned, Status.excluded: ~wanted, **unusable})
+    if Status.pruned not in status:
+        raise InputError(
+            f"No variant is left ({describe_left_out(status)}); check the chromosomes and ID lists."
+        )
+    if (status != Status.pruned).any():
+        log.info("Not to be tested: %s.", describe_left_out(status))
+    for_qc = first_reason({Status.conditioned: conditioned, **unusable}) if whole_file else status
+    # Among equal positions the file's order stands, as it may be all that is known of the map.
+    order = np.lexsort((variants["POS"].to_numpy(), variants["CODE"].to_numpy()))
+    return Listing(
+        place=order, status=status[order], candidates=np.flatnonzero(for_qc[order] == Status.pruned)
+    )
+
+
+def _candidates(fileset: Fileset, places: Array, chosen: Array, like_plink: bool) -> Candidates:
+    variants = fileset.variants
+    sequences = variants["CODE"].to_numpy()
+    sites = Sites(
+        sequence=sequences,
+        position=variants["POS"].to_numpy(),
+        kind=variants["KIND"].cat.codes.to_numpy(),
+        on_scaffold=are_scaffolds(sequences),
+    ).where(places)
+    numbers, firsts = np.unique(sites.sequence, return_index=True)
+    return Candidates(
+        genotypes=fileset.as_stored(places, chosen),
+        sites=sites,
+        sequence_names=dict(zip(numbers.tolist(), variants["CHROM"].iloc[places[firsts]], strict=True)),
+        founder=fileset.samples.founder,
+        human=fileset.human,
+        haploid=fileset.haploid,
+        like_plink=like_plink,
+    )
+
+
+def _with_conditioned(covariates: Covariates, fileset: Fileset, places: Array) -> Covariates:
+    """A missing call stays missing: with the mean in its place, neighbours would take up the signal."""
+    if not len(places):
+        return covariates
+    calls = fileset.as_stored(places).read(slice(None)).calls(np.arange(len(places)))
+    dosages = np.where(calls == MISSING, np.nan, DOSAGE[calls])
+    return Covariates(
+        [*covariates.names, *fileset.variants["ID"].iloc[places]], np.c_[covariates.values, dosages.T]
+    )
+
+
+def _report_missing_covariates(inputs: Inputs) -> None:
+    missing = np.isnan(inputs.covariates.values[inputs.chosen])
+    if lost := missing.any(axis=1).sum():
+        worst = inputs.covariates.names[missing.sum(axis=0).argmax()].partition("=")[0]
+        message = f"{lost:,} samples lack a covariate, most often {worst}, and are not tested."
+        report(log, message, warn=lost > _WORRYING_LOSS * len(missing))
