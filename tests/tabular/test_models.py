@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
@@ -32,8 +33,24 @@ def test_one_walk_down_the_trees_equals_predicting_each_value(n_classes):
     values = np.random.default_rng(1).normal(size=(7, len(TEST))).round(1)
     for predicted, column in zip(forest.predict(1, values), values, strict=True):
         rows = with_column(features.values[TEST], 1, column)
-        expected = np.mean([tree.predict(rows) for tree in forest.trees], axis=0)
-        np.testing.assert_allclose(predicted.squeeze(), expected, atol=1e-12)
+        np.testing.assert_allclose(predicted.squeeze(), forest.forest.predict(rows), atol=1e-12)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_training_predictions_are_scikit_learn_s_out_of_bag_ones(n_classes):
+    features, response = make_table(n_classes)
+    ours = ForestModel(features, response, TRAIN, TEST, 0).fit()
+    theirs = clone(ours.forest).set_params(oob_score=True)
+    theirs.fit(features.values[TRAIN], response.targets[TRAIN].squeeze())
+    np.testing.assert_allclose(ours.training_predictions().squeeze(), theirs.oob_prediction_)
+
+
+def test_the_logistic_penalty_is_l1():
+    features, response = make_table(2)
+    noise = np.random.default_rng(1).normal(size=(300, 40))
+    model = L1Model(Features.numeric(np.hstack([features.values, noise])), response, TRAIN, TEST, 0).fit()
+    assert model.slopes[:2].all()
+    assert (model.slopes == 0).sum() > 20
 
 
 def test_the_forest_predicts_as_a_random_forest_classifier_does():

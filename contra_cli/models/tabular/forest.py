@@ -1,70 +1,77 @@
 """A random forest that scores every value of a feature in one walk down each tree."""
 
-from typing import Self
+from collections.abc import Iterator
+from typing import Any, Self
 
 import numpy as np
-from sklearn import config_context
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.ensemble import RandomForestRegressor
 
 from contra_cli.arrays import Array
 from contra_cli.jit import kernel
 from contra_cli.models.tabular.response import TableModel
 
-N_TREES = 100
-_REGRESSION_SHARE = 1 / 3  # Breiman's settings for a quantitative response
-_REGRESSION_LEAF = 5
+N_TREES = 100  # The paper's
+# The defaults of R's randomForest (Liaw and Wiener 2002, R News 2:18), not tuned here.
+_FOR_CLASSES = {"max_features": "sqrt", "min_samples_leaf": 1}
+_FOR_QUANTITIES = {"max_features": 1 / 3, "min_samples_leaf": 5}
 
 
 class ForestModel(TableModel):
-    """Bagged scikit-learn trees.
+    """scikit-learn's forest, fitted to `Response.targets`.
 
-    Squared error on class indicators ranks splits as Gini impurity does, so with two classes these
-    are `RandomForestClassifier`'s trees, grown in 60% of the time.
+    Squared error on a class indicator ranks splits as Gini impurity does, so with two classes these
+    are `RandomForestClassifier`'s trees, grown in three quarters of the time.
     """
 
     def fit(self, replaced: tuple[int, Array] | None = None) -> Self:
-        self._training = np.asfortranarray(self.training_values(replaced), np.float32)
-        targets, n = self.response.targets[self.train], len(self.train)
-        settings = (
-            {"max_features": "sqrt"}
-            if self.response.n_classes
-            else {"max_features": _REGRESSION_SHARE, "min_samples_leaf": _REGRESSION_LEAF}
-        )
-        state = np.random.RandomState(self.seed)
-        self._bags = [np.bincount(state.randint(n, size=n), minlength=n) for _ in range(N_TREES)]
-        with config_context(assume_finite=True, skip_parameter_validation=True):
-            self.trees = [
-                DecisionTreeRegressor(random_state=state, **settings).fit(
-                    self._training, targets, sample_weight=bag.astype(np.float64), check_input=False
-                )
-                for bag in self._bags
-            ]
+        self._training = self.training_values(replaced).astype(np.float32)
+        targets = self.response.targets[self.train]
+        settings = _FOR_CLASSES if self.response.n_classes else _FOR_QUANTITIES
+        self.forest = RandomForestRegressor(N_TREES, random_state=self.seed, **settings)
+        self.forest.fit(self._training, targets if targets.shape[1] > 1 else targets[:, 0])
         return self
 
     def predict(self, feature: int, values: Array) -> Array:
+        """For 64 values, the walk is four to five times as fast as the forest's own `predict`."""
         order = np.argsort(values, axis=0)
         ascending = np.ascontiguousarray(np.take_along_axis(values, order, axis=0).T, np.float32)
         rows = np.ascontiguousarray(self.features.values[self.test], np.float32)
         steps = np.zeros((len(rows), len(values) + 1, self.response.targets.shape[1]))
-        for tree in (estimator.tree_ for estimator in self.trees):
-            nodes = tree.children_left, tree.children_right, tree.feature, tree.threshold, tree.value
-            _add_tree(*nodes, rows, feature, ascending, steps)
+        for estimator in self.forest.estimators_:
+            tree = estimator.tree_
+            _add_tree(
+                left=tree.children_left,
+                right=tree.children_right,
+                split_feature=tree.feature,
+                threshold=tree.threshold,
+                leaf_value=tree.value,
+                rows=rows,
+                feature=feature,
+                ascending=ascending,
+                steps=steps,
+            )
         predicted = steps[:, :-1].cumsum(axis=1).transpose(1, 0, 2) / N_TREES
         return np.take_along_axis(predicted, np.argsort(order, axis=0)[..., None], axis=0)
 
     def training_predictions(self) -> Array:
-        unseen = np.array(self._bags) == 0
-        votes = np.array([tree.tree_.predict(self._training) for tree in self.trees])
-        total = np.einsum("tn,tnk->nk", unseen, votes.reshape(*unseen.shape, -1))
-        return total / unseen.sum(axis=0).clip(1)[:, None]
+        """Out of bag. The forest's `oob_score` would slow the many fits that never need these."""
+        totals = np.zeros((len(self.train), self.response.targets.shape[1]))
+        votes = np.zeros((len(self.train), 1))
+        for tree, unseen in self._trees_with_unseen_rows():
+            totals[unseen] += tree.predict(self._training[unseen]).reshape(-1, totals.shape[1])
+            votes[unseen] += 1
+        return totals / votes.clip(1)
 
     def promising(self) -> Array:
-        """The features whose shuffling raises the trees' out-of-bag error by over a standard error."""
+        """The features whose shuffling raises the trees' out-of-bag error by over a standard error.
+
+        This is the importance of Breiman (2001, Machine Learning 45:5).
+        """
         rng = np.random.default_rng(self.seed)
         rises = np.zeros((N_TREES, self._training.shape[1]))
-        for rise, estimator, bag in zip(rises, self.trees, self._bags, strict=True):
-            tree, rows = estimator.tree_, np.ascontiguousarray(self._training[bag == 0])
-            targets = self.response.targets[self.train[bag == 0]].ravel()
+        for rise, (tree, unseen) in zip(rises, self._trees_with_unseen_rows(), strict=True):
+            rows = self._training[unseen]
+            targets = self.response.targets[self.train[unseen]].ravel()
             intact = ((tree.predict(rows).ravel() - targets) ** 2).sum()
             for feature in np.unique(tree.feature[tree.feature >= 0]):
                 column = rows[:, feature].copy()
@@ -72,6 +79,10 @@ class ForestModel(TableModel):
                 rise[feature] = ((tree.predict(rows).ravel() - targets) ** 2).sum() - intact
                 rows[:, feature] = column
         return np.flatnonzero(rises.mean(axis=0) > rises.std(axis=0) / np.sqrt(N_TREES))
+
+    def _trees_with_unseen_rows(self) -> Iterator[tuple[Any, Array]]:
+        for estimator, bag in zip(self.forest.estimators_, self.forest.estimators_samples_, strict=True):
+            yield estimator.tree_, np.bincount(bag, minlength=len(self.train)) == 0
 
 
 @kernel
@@ -91,13 +102,17 @@ def _add_tree(
     A run of values goes down the tree together, and parts only at a split on the feature itself.
     """
     n_values = ascending.shape[1]
-    waiting = np.empty((n_values, 3), np.int64)
+    waiting = np.empty((n_values, 3), np.int64)  # Each row is a node, and the start and stop of a run.
     for i in range(len(rows)):
-        waiting[0, 0], waiting[0, 1], waiting[0, 2] = 0, 0, n_values
+        waiting[0, 0] = 0
+        waiting[0, 1] = 0
+        waiting[0, 2] = n_values
         n_waiting = 1
         while n_waiting:
             n_waiting -= 1
-            node, start, stop = waiting[n_waiting, 0], waiting[n_waiting, 1], waiting[n_waiting, 2]
+            node = waiting[n_waiting, 0]
+            start = waiting[n_waiting, 1]
+            stop = waiting[n_waiting, 2]
             while left[node] >= 0:
                 if split_feature[node] != feature:
                     node = left[node] if rows[i, split_feature[node]] <= threshold[node] else right[node]
@@ -109,10 +124,12 @@ def _add_tree(
                     node = right[node]
                     continue
                 if cut < stop:
-                    waiting[n_waiting, 0], waiting[n_waiting, 1] = right[node], cut
+                    waiting[n_waiting, 0] = right[node]
+                    waiting[n_waiting, 1] = cut
                     waiting[n_waiting, 2] = stop
                     n_waiting += 1
-                node, stop = left[node], cut
+                node = left[node]
+                stop = cut
             for target in range(steps.shape[2]):
                 steps[i, start, target] += leaf_value[node, target, 0]
                 steps[i, stop, target] -= leaf_value[node, target, 0]

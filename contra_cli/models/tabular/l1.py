@@ -14,8 +14,6 @@ from contra_cli.models.tabular.response import TableModel
 _FOLDS = 5
 _PATH = 0.65 ** np.arange(1, 17)  # Shares of the least penalty that leaves no coefficient
 _INTERCEPT_SCALING = 10  # liblinear penalises the intercept, by this much less.
-# scikit-learn 1.8 replaced `penalty` with `l1_ratio`.
-_L1 = {"penalty": "l1"} if LogisticRegression().get_params().get("penalty") == "l2" else {"l1_ratio": 1.0}
 _LIBLINEAR = threading.Lock()  # Its random generator is global, so threads would change its results.
 
 
@@ -83,7 +81,7 @@ class L1Model(TableModel):
                         solver="liblinear",
                         intercept_scaling=_INTERCEPT_SCALING,
                         random_state=self.seed,
-                        **_L1,
+                        l1_ratio=1.0,
                     ).fit(design, target)
             slopes[:, k], intercepts[k] = learner.coef_.ravel(), np.ravel(learner.intercept_)[0]
         return slopes, intercepts
