@@ -1,11 +1,17 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import norm
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
@@ -126,6 +132,66 @@ def test_data_frames_keep_their_names():
     x, y = linear_table()
     fitted = ContraSelector(fdr=0.01).fit(pd.DataFrame(x, columns=list("abcdef")), y)
     assert fitted.get_feature_names_out().tolist() == ["a", "d"]
+
+
+@pytest.mark.parametrize("labels", [("no", "yes"), (5, 2), (False, True)])
+def test_the_estimator_sees_the_class_labels(labels):
+    x, y = linear_table()
+    named = np.where(y > 0, labels[1], labels[0])
+    by_label = ContraSelector(LogisticRegression(class_weight={labels[1]: 3})).fit(x, named)
+    by_code = ContraSelector(LogisticRegression(class_weight={sorted(labels).index(labels[1]): 3}))
+    by_code.fit(x, np.unique(named, return_inverse=True)[1])
+    np.testing.assert_allclose(by_label.pvalues_, by_code.pvalues_)
+    assert (by_label.pvalues_[[0, 3]] < 1e-4).all()
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+def test_a_pipeline_can_pick_columns_by_name(dtype):
+    x, y = linear_table()
+    sites = np.resize(["north", "south", "west"], len(y))
+    frame = pd.DataFrame(x, columns=list("abcdef")).assign(site=pd.Series(sites, dtype=dtype))
+    columns = make_column_transformer(
+        (StandardScaler(), ["a", "b"]), (OneHotEncoder(categories=[["west", "south", "north"]]), ["site"])
+    )
+    selector = ContraSelector(make_pipeline(columns, LinearRegression()), fdr=0.01)
+    selector.fit(frame, y + 2 * (sites == "south"))
+    assert selector.get_feature_names_out().tolist() == ["a", "site"]
+    assert selector.transform(frame).shape == (400, 2)
+    assert selector.pvalues_[3] == 1  # It matters, but the pipeline drops it.
+
+
+@pytest.mark.parametrize(("direction", "expected"), [(1, [0]), (-1, [0, 1])])
+def test_monotonic_constraints_can_name_columns(direction, expected):
+    x, y = linear_table(effect=2.0)
+    booster = HistGradientBoostingRegressor(max_iter=15, max_depth=3, monotonic_cst={"down": direction})
+    assert selected(pd.DataFrame(x[:, [0, 3]], columns=["up", "down"]), y, booster) == expected
+
+
+THREAD_COUNTS = """
+import numpy as np
+from sklearn.linear_model import LinearRegression
+from threadpoolctl import threadpool_info
+from contra_cli import ContraSelector
+
+def counts():
+    return {pool["num_threads"] for pool in threadpool_info()}
+
+class Spy(LinearRegression):
+    def fit(self, x, y):
+        seen.update(counts())
+        return super().fit(x, y)
+
+seen, before = set(), counts()
+x = np.random.default_rng(0).normal(size=(50, 3))
+ContraSelector(Spy(), n_jobs=2).fit(x, x[:, 0])
+print(max(before), max(seen), counts() == before)
+"""
+
+
+def test_every_thread_holds_openmp_and_blas_to_one_core():
+    environment = os.environ | {"OMP_NUM_THREADS": "3", "OPENBLAS_NUM_THREADS": "2"}  # Read at import
+    printed = subprocess.check_output([sys.executable, "-c", THREAD_COUNTS], env=environment, text=True)
+    assert printed.split() == ["3", "1", "True"]
 
 
 def test_a_covariance_needs_an_ordered_response():

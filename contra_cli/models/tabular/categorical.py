@@ -8,22 +8,25 @@ from sklearn.linear_model import LogisticRegression
 from contra_cli.arrays import Array
 from contra_cli.inference.protocols import Law
 from contra_cli.models.tabular.conditional import TableConditional
-from contra_cli.models.tabular.predictors import ridge_index, select_predictors
+from contra_cli.models.tabular.predictors import PredictorSearch, ridge_index
 
-_WEAK_PENALTY = 1000.0  # as scikit-learn's C: enough to keep a separable fit finite
+_WEAK_PENALTY = 1000.0  # as scikit-learn's C: set by judgement, to keep a separable fit finite
 
 
 class CategoricalConditional(TableConditional):
-    """It never sees the response, so it is fitted on every sample."""
+    """It never sees a test sample's response, so it is fitted on every sample."""
 
     def prepare(self) -> None:
         self.train = np.arange(len(self.column))
         self.levels, self.codes = np.unique(self.column, return_inverse=True)
-        targets = 1.0 * (self.codes[:, None] == np.arange(1, len(self.levels)))
+        targets = np.eye(len(self.levels))[self.codes, 1:]
         if len(self.levels) > 2 and not self.features.nominal[self.feature]:
             targets = self.codes[:, None] ** np.array([1.0, 2.0])  # Ordered values pool their evidence.
         index = ridge_index(self.features, self.feature, targets, self.seed)
-        self.predictors = select_predictors(self.features, self.feature, targets, index)
+        search = PredictorSearch(self.features, self.feature, targets, index, self.seed)
+        search.add_products()
+        search.finish(self.hint())
+        self.predictors = search.predictors
 
     def fit(self, rows: Array) -> Self:
         seen = np.unique(self.codes[rows])

@@ -1,6 +1,7 @@
 """What the conditionals of a table share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from copy import copy
 from typing import Self
 
@@ -10,15 +11,29 @@ from contra_cli.arrays import Array
 from contra_cli.inference.protocols import BOOTSTRAP_QUANTILES, Conditional, Law
 from contra_cli.models.tabular.dataset import Features
 
-BOOTSTRAPS = 100
-FRESH_DRAWS = 63
+BOOTSTRAPS = 100  # As in Tansey et al., arXiv:1811.00645
+FRESH_DRAWS = 63  # Any number is valid. With the observed value among 64, a test loses 1/64 of its signal.
+_LARGEST_LOG_RATIO = 30  # Keeps products of ratios finite.
+
+# Gives `TableModel.predictions_without` the feature. It costs a fit, so it waits until it is asked.
+Hint = Callable[[], Array | None]
+
+
+def no_hint() -> None:
+    return None
 
 
 class TableConditional(Conditional, ABC):
     """One feature given the others."""
 
-    def __init__(self, features: Features, feature: int, train: Array, seed: int) -> None:
-        self.features, self.feature, self.train, self.seed = features, feature, train, seed
+    def __init__(
+        self, features: Features, feature: int, train: Array, seed: int, hint: Hint = no_hint
+    ) -> None:
+        self.features = features
+        self.feature = feature
+        self.train = train
+        self.seed = seed
+        self.hint = hint
         self.column = features.values[:, feature]
         self.prepare()
         self.fit(self.train)
@@ -43,9 +58,16 @@ class TableConditional(Conditional, ABC):
 
     def bootstrap_ratios(self, samples: Array, rng: np.random.Generator) -> Array:
         values = self.law(samples).values
-        refits = (copy(self).fit(rng.choice(self.train, len(self.train))) for _ in range(BOOTSTRAPS))
+        refits = (copy(self).fit(self._resample(rng)) for _ in range(BOOTSTRAPS))
         logs = np.array([refit.log_likelihoods(samples, values) for refit in refits])
-        return np.exp((logs - self.log_likelihoods(samples, values)).clip(-30, 30))
+        log_ratios = logs - self.log_likelihoods(samples, values)
+        return np.exp(log_ratios.clip(-_LARGEST_LOG_RATIO, _LARGEST_LOG_RATIO))
+
+    def _resample(self, rng: np.random.Generator) -> Array:
+        """Training rows, drawn a group at a time."""
+        groups = self.features.groups.take(self.train)
+        times = np.bincount(rng.integers(groups.count, size=groups.count), minlength=groups.count)
+        return self.train.repeat(times[groups.codes])
 
 
 def law_of_draws(observed: Array, draws: Array) -> Law:

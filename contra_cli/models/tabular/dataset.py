@@ -1,18 +1,21 @@
 """A table of features and its response, as the models see them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
 from contra_cli.arrays import Array
 from contra_cli.errors import InputError
+from contra_cli.models.tabular.frames import FrameLayout
+from contra_cli.models.tabular.groups import Groups
 
-_CURVE_DEGREE = 5
+_CURVE_DEGREE = 5  # Set by judgement; checked on the tables of benchmarks/tables.py
 
 
-def _standardised(values: Array) -> Array:
+def standardised(values: Array) -> Array:
     deviations = values.std(axis=0)
     return (values - values.mean(axis=0)) / np.where(deviations > 0, deviations, 1)
 
@@ -31,13 +34,28 @@ def normal_scores(column: Array) -> Array:
 class Features:
     values: Array  # (samples, features), with nothing missing
     nominal: Array  # (features,), true where the values are codes 0, 1, ... of unordered labels
+    group_labels: Array | None = None  # (samples,), equal where rows are one person's
+    layout: FrameLayout | None = None  # if they came as a DataFrame
 
     @classmethod
-    def numeric(cls, values: Array) -> "Features":
-        return cls(values, np.zeros(values.shape[1], bool))
+    def numeric(cls, values: Array, group_labels: Array | None = None) -> "Features":
+        return cls(values, np.zeros(values.shape[1], bool), group_labels)
 
     def standardised(self) -> "Features":
-        return Features(np.where(self.nominal, self.values, _standardised(self.values)), self.nominal)
+        """At unit spread. A zero that lies among the values stays, as their signs may matter."""
+        spans_zero = (self.values.min(axis=0) < 0) & (self.values.max(axis=0) > 0)
+        origins = np.where(spans_zero, 0, self.values.mean(axis=0))
+        deviations = self.values.std(axis=0)
+        scaled = (self.values - origins) / np.where(deviations > 0, deviations, 1)
+        return replace(self, values=np.where(self.nominal, self.values, scaled))
+
+    def as_given(self, values: Array) -> Any:
+        """Rows like those of `values`, in the form that the user gave."""
+        return self.layout.decode(values) if self.layout else values
+
+    @cached_property
+    def groups(self) -> Groups:
+        return Groups.of(np.arange(len(self.values)) if self.group_labels is None else self.group_labels)
 
     @cached_property
     def widths(self) -> Array:
@@ -57,7 +75,8 @@ class Features:
     @cached_property
     def curves(self) -> tuple[Array, Array]:
         """`design` beside smooth transforms of the numeric features, and the feature behind each column."""
-        columns, owners = [self.design], [self.owners]
+        columns = [self.design]
+        owners = [self.owners]
         for j in np.flatnonzero(~self.nominal):
             column = self.values[:, j]
             if (n_values := len(np.unique(column))) > 2:
@@ -83,6 +102,7 @@ class Features:
 class Response:
     values: Array  # numbers, or class codes 0, 1, ...
     n_classes: int  # 0 if quantitative
+    labels: Array | None = None  # each code's class, as the user gave it
 
     @classmethod
     def of(cls, values: Array, labels: bool) -> "Response":
@@ -90,12 +110,15 @@ class Response:
         distinct, codes = np.unique(values, return_inverse=True)
         if len(distinct) < 2:
             raise InputError("The target has one class or value only, so nothing can predict it.")
-        return (
-            cls(codes, len(distinct)) if labels or len(distinct) == 2 else cls(values.astype(np.float64), 0)
-        )
+        if labels or len(distinct) == 2:
+            return cls(codes, len(distinct), distinct)
+        return cls(values.astype(np.float64), 0)
+
+    def as_given(self, values: Array) -> Array:
+        return values if self.labels is None else self.labels[values]
 
     def standardised(self) -> "Response":
-        return self if self.n_classes else Response(_standardised(self.values), 0)
+        return self if self.n_classes else Response(standardised(self.values), 0)
 
     @cached_property
     def targets(self) -> Array:

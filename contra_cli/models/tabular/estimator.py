@@ -9,11 +9,12 @@ from contra_cli.arrays import Array
 from contra_cli.models.tabular.dataset import Features, Response
 from contra_cli.models.tabular.response import TableModel
 
-_FOLDS = 5
-
 
 class EstimatorModel(TableModel):
-    """A classifier without `predict_proba` is read as sure of its predictions."""
+    """The estimator sees the user's own column names and labels, as its parameters may name them.
+
+    A classifier without `predict_proba` is read as sure of its predictions.
+    """
 
     def __init__(
         self, features: Features, response: Response, train: Array, test: Array, seed: int, estimator: Any
@@ -39,19 +40,18 @@ class EstimatorModel(TableModel):
         )
 
     def training_predictions(self) -> Array:
-        folds = np.random.default_rng(self.seed).permutation(len(self.train)) % _FOLDS
-        predicted = np.empty((len(folds), self.response.targets.shape[1]))
-        for fold in np.unique(folds):
-            predicted[folds == fold] = self._ask(self._fit_rows(folds != fold), self._training[folds == fold])
-        return predicted
+        return self.out_of_fold(lambda fold: self._ask(self._fit_rows(~fold), self._training[fold]))
 
     def _fit_rows(self, rows: Array) -> Any:
-        return clone(self.template).fit(self._training[rows], self.response.values[self.train][rows])
+        x = self.features.as_given(self._training[rows])
+        y = self.response.as_given(self.response.values[self.train][rows])
+        return clone(self.template).fit(x, y)
 
     def _ask(self, estimator: Any, rows: Array) -> Array:
+        x = self.features.as_given(rows)
         if not self.response.n_classes:
-            return estimator.predict(rows).reshape(-1, 1)
-        labels = np.arange(1, self.response.n_classes)
+            return np.asarray(estimator.predict(x)).reshape(-1, 1)
+        labels = self.response.as_given(np.arange(1, self.response.n_classes))
         if hasattr(estimator, "predict_proba"):
-            return estimator.predict_proba(rows) @ (estimator.classes_[:, None] == labels)
-        return 1.0 * (estimator.predict(rows)[:, None] == labels)
+            return estimator.predict_proba(x) @ np.equal.outer(estimator.classes_, labels)
+        return np.equal.outer(estimator.predict(x), labels).astype(np.float64)

@@ -1,5 +1,6 @@
 """A random forest that scores every value of a feature in one walk down each tree."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ N_TREES = 100  # The paper's
 # The defaults of R's randomForest (Liaw and Wiener 2002, R News 2:18), not tuned here.
 _FOR_CLASSES = {"max_features": "sqrt", "min_samples_leaf": 1}
 _FOR_QUANTITIES = {"max_features": 1 / 3, "min_samples_leaf": 5}
+_OUT_OF_BAG_SHARE = 1 / math.e  # Derived: the share of trees that a row is left out of
 
 
 class ForestModel(TableModel):
@@ -25,10 +27,7 @@ class ForestModel(TableModel):
 
     def fit(self, replaced: tuple[int, Array] | None = None) -> Self:
         self._training = self.training_values(replaced).astype(np.float32)
-        targets = self.response.targets[self.train]
-        settings = _FOR_CLASSES if self.response.n_classes else _FOR_QUANTITIES
-        self.forest = RandomForestRegressor(N_TREES, random_state=self.seed, **settings)
-        self.forest.fit(self._training, targets if targets.shape[1] > 1 else targets[:, 0])
+        self.forest = self._grow(np.arange(len(self.train)), N_TREES)
         return self
 
     def predict(self, feature: int, values: Array) -> Array:
@@ -55,6 +54,8 @@ class ForestModel(TableModel):
 
     def training_predictions(self) -> Array:
         """Out of bag. The forest's `oob_score` would slow the many fits that never need these."""
+        if self.features.groups.repeated:  # A row that is out of the bag leaves its group's others in it.
+            return self.out_of_fold(self._predict_fold)
         totals = np.zeros((len(self.train), self.response.targets.shape[1]))
         votes = np.zeros((len(self.train), 1))
         for tree, unseen in self._trees_with_unseen_rows():
@@ -79,6 +80,16 @@ class ForestModel(TableModel):
                 rise[feature] = ((tree.predict(rows).ravel() - targets) ** 2).sum() - intact
                 rows[:, feature] = column
         return np.flatnonzero(rises.mean(axis=0) > rises.std(axis=0) / np.sqrt(N_TREES))
+
+    def _grow(self, rows: Array, n_trees: int) -> RandomForestRegressor:
+        targets = self.response.targets[self.train[rows]]
+        settings = _FOR_CLASSES if self.response.n_classes else _FOR_QUANTITIES
+        forest = RandomForestRegressor(n_trees, random_state=self.seed, **settings)
+        return forest.fit(self._training[rows], targets if targets.shape[1] > 1 else targets[:, 0])
+
+    def _predict_fold(self, fold: Array) -> Array:
+        forest = self._grow(~fold, math.ceil(_OUT_OF_BAG_SHARE * N_TREES))
+        return forest.predict(self._training[fold]).reshape(fold.sum(), -1)
 
     def _trees_with_unseen_rows(self) -> Iterator[tuple[Any, Array]]:
         for estimator, bag in zip(self.forest.estimators_, self.forest.estimators_samples_, strict=True):

@@ -15,6 +15,9 @@ from contra_cli.models.tabular.conditional import (
 )
 
 _RIDGE = 1e-8  # Keeps the covariance of collinear columns invertible.
+# Shrinkage overstates what is left of a well-predicted feature, so it is only for tables with fewer
+# samples a column than this. Set by judgement.
+_SAMPLES_PER_COLUMN = 2
 
 
 class GaussianConditional(TableConditional):
@@ -25,8 +28,11 @@ class GaussianConditional(TableConditional):
         design = self.features.design - self.features.design[rows].mean(axis=0)
         training = design[rows]
         n, width = training.shape
-        # Shrinkage overstates what is left of a well-predicted feature, so it is for wide tables only.
-        covariance = training.T @ training / (n - width) if n > 2 * width else ledoit_wolf(training)[0]
+        independent = self.features.groups.take(self.train).count
+        if independent > _SAMPLES_PER_COLUMN * width:
+            covariance = training.T @ training / (n - width * n / independent)
+        else:  # Ledoit and Wolf 2004, Journal of Multivariate Analysis 88:365
+            covariance = ledoit_wolf(training)[0]
         precision = np.linalg.solve(covariance + _RIDGE * np.eye(width), np.arange(width) == self.own)
         scale = self.column.std()
         self.means = self.column - scale * (design @ precision) / precision[self.own]

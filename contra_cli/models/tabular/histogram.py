@@ -1,5 +1,6 @@
 """The paper's conditional: a neural network's softmax over 20 bins."""
 
+import logging
 from copy import deepcopy
 from typing import Self
 
@@ -11,9 +12,16 @@ from contra_cli.arrays import Array
 from contra_cli.inference.protocols import Law
 from contra_cli.models.tabular.conditional import TableConditional
 
+log = logging.getLogger(__name__)
+
+# The paper's (Sudarshan et al., AISTATS 2021)
 N_BINS = 20
+_BINNED_QUANTILES = (0.05, 0.95)
 _HIDDEN_LAYERS = (32, 32)
+# The paper does not give these. They are set by judgement, and docs/paper.md measures the result.
 _BATCH = 200
+_WEIGHT_DECAY = 1.0
+_LEARNING_RATE = 0.1
 _VALIDATION_SHARE = 0.15
 _PATIENCE = 4
 _MAX_EPOCHS = 300
@@ -25,7 +33,7 @@ class HistogramConditional(TableConditional):
 
     def prepare(self) -> None:
         training = self.column[self.train]
-        low, high = np.quantile(training, [0.05, 0.95])
+        low, high = np.quantile(training, _BINNED_QUANTILES)
         self.edges = np.linspace(low, high, N_BINS - 1)
         bins = np.digitize(training, self.edges)
         self.filled = np.unique(bins)
@@ -35,26 +43,38 @@ class HistogramConditional(TableConditional):
     def fit(self, rows: Array) -> Self:
         """Train until held-out cross-entropy stops falling. scikit-learn's own rule watches accuracy."""
         bins = np.digitize(self.column, self.edges)
-        distinct = np.random.default_rng(self.seed).permutation(np.unique(rows))
-        held_out = distinct[: max(1, int(_VALIDATION_SHARE * len(distinct)))]
-        rows = rows[~np.isin(rows, held_out)]
+        groups = self.features.groups.codes
+        distinct = np.random.default_rng(self.seed).permutation(np.unique(groups[rows]))
+        is_held_out = np.isin(groups[rows], distinct[: max(1, int(_VALIDATION_SHARE * len(distinct)))])
+        held_out = np.unique(rows[is_held_out])
+        rows = rows[~is_held_out]
         network = self.network = MLPClassifier(
             _HIDDEN_LAYERS,
             solver="sgd",
-            alpha=1.0,
+            alpha=_WEIGHT_DECAY,
             batch_size=min(_BATCH, len(rows)),
-            learning_rate_init=0.1,
+            learning_rate_init=_LEARNING_RATE,
             random_state=np.random.RandomState(self.seed),
         )
-        best, best_fit, best_epoch = network, -np.inf, 0
+        best = network
+        best_fit = -np.inf
+        best_epoch = 0
         with config_context(assume_finite=True, skip_parameter_validation=True):
             for epoch in range(_MAX_EPOCHS):
                 network.partial_fit(self.inputs[rows], bins[rows], classes=np.arange(N_BINS))
                 fit = self.log_likelihoods(held_out, self.column[None, held_out]).mean()
                 if fit > best_fit:
-                    best, best_fit, best_epoch = deepcopy(network), fit, epoch
+                    best = deepcopy(network)
+                    best_fit = fit
+                    best_epoch = epoch
                 elif epoch - best_epoch >= _PATIENCE:
                     break
+            else:
+                log.warning(
+                    "The histogram of feature %d was still improving at its limit of %d epochs.",
+                    self.feature + 1,
+                    _MAX_EPOCHS,
+                )
         self.network = best
         return self
 

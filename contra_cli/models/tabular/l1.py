@@ -1,7 +1,7 @@
 """L1-penalised linear and logistic regression, with the penalty chosen by cross-validation."""
 
 import threading
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -11,8 +11,11 @@ from sklearn.linear_model import Lasso, LogisticRegression
 from contra_cli.arrays import Array
 from contra_cli.models.tabular.response import TableModel
 
-_FOLDS = 5
+# These four trade time for precision, and are set by judgement. The FDR does not rest on them.
 _PATH = 0.65 ** np.arange(1, 17)  # Shares of the least penalty that leaves no coefficient
+_PATIENCE = 2  # steps along the path without a lower error
+_LASSO_TOLERANCE = 1e-3
+_LASSO_STEPS = 5000  # scikit-learn warns if it reaches them.
 _INTERCEPT_SCALING = 10  # liblinear penalises the intercept, by this much less.
 _LIBLINEAR = threading.Lock()  # Its random generator is global, so threads would change its results.
 
@@ -40,20 +43,21 @@ class L1Model(TableModel):
 
     @cached_property
     def penalty(self) -> float:
-        """Walk down the path until the error has risen twice. Refits keep the result."""
-        design, targets = self.features.design[self.train], self._targets
-        largest = np.abs(design.T @ (targets - targets.mean(axis=0))).max() / len(design) or 1.0
-        folds = np.random.default_rng(self.seed).permutation(len(design)) % _FOLDS
+        """Walk down the path until the error stops falling. Refits keep the result."""
+        design = self.features.design[self.train]
+        centred = self._targets - self._targets.mean(axis=0)
+        largest = np.abs(design.T @ centred).max() / len(design) or 1.0
         errors: list[float] = []
         for penalty in largest * _PATH:
-            predicted = np.empty(targets.shape)
-            for fold in np.unique(folds):
-                slopes, intercepts = self._solve(design[folds != fold], targets[folds != fold], penalty)
-                predicted[folds == fold] = design[folds == fold] @ slopes + intercepts
-            errors.append(((self._link(predicted) - self.response.targets[self.train]) ** 2).sum())
-            if len(errors) - np.argmin(errors) > 2:
+            predicted = self.out_of_fold(partial(self._predict_fold, design, penalty))
+            errors.append(((predicted - self.response.targets[self.train]) ** 2).sum())
+            if len(errors) - np.argmin(errors) > _PATIENCE:
                 break
         return float(largest * _PATH[np.argmin(errors)])
+
+    def _predict_fold(self, design: Array, penalty: float, fold: Array) -> Array:
+        slopes, intercepts = self._solve(design[~fold], self._targets[~fold], penalty)
+        return self._link(design[fold] @ slopes + intercepts)
 
     @cached_property
     def _targets(self) -> Array:
@@ -67,12 +71,14 @@ class L1Model(TableModel):
         return chances[..., 1:] / chances.sum(axis=-1, keepdims=True)
 
     def _solve(self, design: Array, targets: Array, penalty: float) -> tuple[Array, Array]:
-        slopes, intercepts = np.zeros((design.shape[1], targets.shape[1])), np.zeros(targets.shape[1])
+        slopes = np.zeros((design.shape[1], targets.shape[1]))
+        intercepts = np.zeros(targets.shape[1])
         for k, target in enumerate(targets.T):
             if not self.response.n_classes:
-                learner = Lasso(penalty, max_iter=5000, tol=1e-3).fit(design, target)
+                learner = Lasso(penalty, max_iter=_LASSO_STEPS, tol=_LASSO_TOLERANCE).fit(design, target)
             elif target.min() == target.max():  # A fold can lose a rare class.
-                intercepts[k] = (2 * target[0] - 1) * np.log(2 * len(target))
+                log_odds = np.log(2 * len(target))
+                intercepts[k] = log_odds if target[0] else -log_odds
                 continue
             else:
                 with _LIBLINEAR:
@@ -83,5 +89,6 @@ class L1Model(TableModel):
                         random_state=self.seed,
                         l1_ratio=1.0,
                     ).fit(design, target)
-            slopes[:, k], intercepts[k] = learner.coef_.ravel(), np.ravel(learner.intercept_)[0]
+            slopes[:, k] = learner.coef_.ravel()
+            intercepts[k] = np.ravel(learner.intercept_)[0]
         return slopes, intercepts

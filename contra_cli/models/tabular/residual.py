@@ -13,8 +13,9 @@ from contra_cli.models.tabular.conditional import (
     normal_log_density,
 )
 from contra_cli.models.tabular.dataset import normal_scores
-from contra_cli.models.tabular.predictors import ridge_index, select_predictors
+from contra_cli.models.tabular.predictors import PredictorSearch, ridge_index
 
+# Set by judgement; checked on the tables of benchmarks/tables.py.
 _DONOR_SHARE = 0.05  # of the samples, on each side
 _LEAST_SPREAD = 0.1  # as a share of the mean spread
 
@@ -22,7 +23,7 @@ _LEAST_SPREAD = 0.1  # as a share of the mean spread
 class ResidualConditional(TableConditional):
     """A draw takes the residual of a sample with a similar centre, so skew and ties need no model.
 
-    It never sees the response, so it is fitted on every sample.
+    It never sees a test sample's response, so it is fitted on every sample.
     """
 
     def prepare(self) -> None:
@@ -31,15 +32,25 @@ class ResidualConditional(TableConditional):
             [self.features.encode(self.feature, self.column), normal_scores(self.column)]
         )
         indices = ridge_index(self.features, self.feature, scales, self.seed)
-        fits = [(scale, self._select(scale, indices)) for scale in scales.T]
-        self.scaled, self.predictors = max(fits, key=lambda fit: _projection(*fit).var() / fit[0].var())
+        searches = [self._search(scale, indices) for scale in scales.T]
+        for search in searches:
+            search.add_products()
+        best = np.argmin([search.fit.variances for search in searches])
+        searches[best].finish(self.hint())
+        self.scaled = scales[:, best]
+        self.predictors = searches[best].predictors
         self.levels, first = np.unique(self.column, return_index=True)
         self.scaled_levels = self.scaled[first]
 
         centres = _projection(self.scaled, self.predictors)
-        sizes = np.abs(self.scaled - centres) + 1e-12
-        spreads = _projection(sizes, self._select(sizes, np.column_stack([centres, centres**2])))
-        self.spreads = spreads.clip(_LEAST_SPREAD * sizes.mean())
+        # A residual's variance is the noise's times one less its leverage (MacKinnon and White 1985,
+        # Journal of Econometrics 29:305).
+        leverages = (self.predictors**2).sum(axis=1) / len(self.column)
+        shrinkage = np.sqrt((1 - leverages).clip(1e-6))
+        sizes = np.abs(self.scaled - centres) / shrinkage + 1e-12
+        shapes = np.column_stack([centres, centres**2, np.abs(centres - np.median(centres))])
+        spreads = _projection(sizes, self._search(sizes, shapes).predictors)
+        self.spreads = shrinkage * spreads.clip(_LEAST_SPREAD * sizes.mean())
 
     def fit(self, rows: Array) -> Self:
         self.centres = (
@@ -49,9 +60,12 @@ class ResidualConditional(TableConditional):
         return self
 
     def law(self, samples: Array) -> Law:
-        rng, n = random_stream(self.seed, int(samples[0])), len(self.column)
+        rng = random_stream(self.seed, int(samples[0]))
+        n = len(self.column)
         order = np.lexsort((rng.random(n), self.centres.round(9)))  # Ties must not follow the file's order.
-        reach = min(max(FRESH_DRAWS // 2, int(_DONOR_SHARE * n)), n - 1)
+        groups = self.features.groups
+        fewest = FRESH_DRAWS // 2 * groups.design_effect(float(groups.correlations(self.residuals)))
+        reach = min(int(max(fewest, _DONOR_SHARE * n)), n - 1)
         position = np.argsort(order)[samples]
         donors = rng.integers(
             (position - reach).clip(0), (position + reach).clip(max=n - 1), (FRESH_DRAWS, len(samples))
@@ -67,8 +81,8 @@ class ResidualConditional(TableConditional):
         standard = (scaled - self.centres[samples]) / self.spreads[samples]
         return normal_log_density(standard, self.residuals.std() or 1.0)
 
-    def _select(self, target: Array, extra: Array) -> Array:
-        return select_predictors(self.features, self.feature, target[:, None], extra)
+    def _search(self, target: Array, extra: Array) -> PredictorSearch:
+        return PredictorSearch(self.features, self.feature, target[:, None], extra, self.seed)
 
 
 def _projection(target: Array, predictors: Array) -> Array:

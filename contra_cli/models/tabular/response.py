@@ -1,6 +1,7 @@
 """Turns any learner's predictions into the loss tables that the randomization test reads."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from copy import copy
 from typing import Self
 
@@ -9,13 +10,18 @@ import numpy as np
 from contra_cli.arrays import Array
 from contra_cli.models.tabular.dataset import Features, Response
 
+# Derived: a class that no training sample suggests is given the chance of half a sample.
+_UNSEEN_COUNT = 0.5
+
 
 class TableModel(ABC):
     """A response model. Predictions estimate `Response.targets`, and have those on their last axis."""
 
     def __init__(self, features: Features, response: Response, train: Array, test: Array, seed: int) -> None:
-        self.features, self.response = features, response
-        self.train, self.test = train, test
+        self.features = features
+        self.response = response
+        self.train = train
+        self.test = test
         self.seed = seed
 
     @abstractmethod
@@ -40,17 +46,40 @@ class TableModel(ABC):
             values[:, replaced[0]] = replaced[1]
         return values
 
+    def out_of_fold(self, predict_fold: Callable[[Array], Array]) -> Array:
+        """The training samples' predictions, from a function that takes a mask of those held out."""
+        predicted = np.empty((len(self.train), self.response.targets.shape[1]))
+        for fold in self.features.groups.take(self.train).folds(self.seed):
+            predicted[fold] = predict_fold(fold)
+        return predicted
+
+    def predictions_without(self, feature: int, rng: np.random.Generator) -> Array | None:
+        """(samples, targets): what the model learns of the response with the feature shuffled.
+
+        None if it trains on the test samples, whose responses must not shape the null.
+        """
+        if np.isin(self.test, self.train).any():
+            return None
+        # A constant would break estimators that need each column to vary.
+        column = self.features.values[self.train, feature]
+        blind = self.refit(feature, rng.permutation(column))
+        predicted = np.empty(self.response.targets.shape)
+        predicted[self.train] = blind.training_predictions()
+        predicted[self.test] = blind.predict(feature, rng.choice(column, (1, len(self.test))))[0]
+        return predicted
+
     def refit(self, feature: int, column: Array) -> Self:
         return copy(self).fit((feature, column))
 
     def losses(self, feature: int, values: Array) -> Array:
-        predicted, actual = self._predict_all(feature, values), self.response.values[self.test]
+        predicted = self._predict_all(feature, values)
+        actual = self.response.values[self.test]
         if not self.response.n_classes:
             # A fitted variance would be a forest's training error, which is far too small.
             variance = self.response.values[self.train].var() or 1.0
             return (actual - predicted[..., 0]) ** 2 / (2 * variance)
         chance = _class_probabilities(predicted)[:, np.arange(len(actual)), actual]
-        return -np.log(chance.clip(0.5 / len(self.train)))  # A forest can give a class no votes at all.
+        return -np.log(chance.clip(_UNSEEN_COUNT / len(self.train)))
 
     def errors(self, feature: int, values: Array, rng: np.random.Generator) -> Array:
         if not self.response.n_classes:

@@ -21,7 +21,7 @@ from contra_cli.simulation.paper import simulate_table
 
 PAPER_METHODS = ("contra", "01-hrt", "ll-hrt", "corr-crt")
 TAILS = {"draws": "", "saddlepoint": ".saddlepoint"}  # The ending of each column's name
-TRAIN_FRACTION = 0.7
+TRAIN_FRACTION = 0.7  # The paper's, as are the sizes below
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,9 @@ class Experiment:
         return replace(self, n_samples=self.n_samples // factor)
 
 
-_MISSPECIFIED = Experiment("mixture", 2000, 104, 200, GaussianConditional, sampled_nulls=5)
+_MISSPECIFIED = Experiment(
+    "mixture", n_features=104, resamples=200, conditional=GaussianConditional, sampled_nulls=5
+)
 EXPERIMENTS = {
     "fcauc": [Experiment(dataset) for dataset in ("orng", "orng-c", "xor", "xor-c")],
     "default-conditional": [Experiment("orng-c", conditional=ResidualConditional, variant="-default")],
@@ -60,20 +62,27 @@ def run_experiment(
     """Simulate one table and test it: a row a tested feature, and a column for each method and tail."""
     rng = random_stream(seed, "table")
     table = simulate_table(experiment.dataset, experiment.n_samples, experiment.n_features, rng)
-    features, response = Features.numeric(table.features), Response(table.response, 2)
-    train, test = split_samples(np.arange(experiment.n_samples), response, TRAIN_FRACTION, rng)
+    features = Features.numeric(table.features)
+    response = Response(table.response, 2)
+    samples = np.arange(experiment.n_samples)
+    train, test = split_samples(samples, response, features.groups, TRAIN_FRACTION, rng)
     model = ForestModel(features, response, train, test, learner_seed(seed, "model")).fit()
     tested = np.arange(experiment.n_features)
     if experiment.sampled_nulls:
         tested = np.sort(rng.choice(tested[table.n_important :], experiment.sampled_nulls, replace=False))
     p_values = [
         feature_p_values(
-            model, experiment.conditional, int(feature), methods, [experiment.resamples, None], seed
+            model,
+            fit_conditional=experiment.conditional,
+            feature=int(feature),
+            methods=methods,
+            resamples=[experiment.resamples, None],
+            seed=seed,
         )
         for feature in tested
     ]
     labels = pd.DataFrame(
-        {"SEED": seed, "FEATURE": tested + 1, "IMPORTANT": 1 * (tested < table.n_important)}
+        {"SEED": seed, "FEATURE": tested + 1, "IMPORTANT": (tested < table.n_important).astype(int)}
     )
     columns = [method + tail for method in methods for tail in TAILS.values()]
     return labels.join(pd.DataFrame(p_values, columns=columns))

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from contra_cli import __version__
 from contra_cli.outputs.atomic import staged_files
@@ -68,8 +67,7 @@ class Reproduction:
         for full_size in EXPERIMENTS[name]:
             experiment = full_size.shrunk(_QUICK_SHRINK) if self.quick else full_size
             run = partial(run_experiment, experiment)
-            with threadpool_limits(1):
-                runs = saved_runs(self._saved, experiment.name, run, self.runs, self.seed, self.threads)
+            runs = saved_runs(self._saved, experiment.name, run, self.runs, self.seed, self.threads)
             tables[experiment.dataset, experiment.n_samples] = runs
         keys = ["DATA", "SAMPLES"]
         return pd.concat(tables, names=keys).reset_index(keys).reset_index(drop=True)

@@ -1,7 +1,6 @@
 """Repeated runs of an experiment, each saved as it ends so that the set can resume."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +9,7 @@ from tqdm import tqdm
 from contra_cli.outputs.atomic import staged_files
 from contra_cli.outputs.tsv import write_tsv
 from contra_cli.pipeline.tabular.features import learner_seed
+from contra_cli.pipeline.tabular.threads import limited_pool
 
 
 def saved_runs(
@@ -25,5 +25,5 @@ def saved_runs(
         return pd.read_csv(path, sep="\t")
 
     seeds = [learner_seed(seed, name, index) for index in range(n_runs)]
-    with ThreadPoolExecutor(threads) as pool:
+    with limited_pool(threads) as pool:
         return pd.concat(tqdm(pool.map(load, seeds), name, n_runs, disable=None), ignore_index=True)

@@ -7,7 +7,7 @@ from sklearn.metrics import auc, roc_curve
 from contra_cli.arrays import Array
 from contra_cli.inference.fdr import q_values
 
-FDR = 0.1
+FDR = 0.1  # The paper's
 _TAIL_LEVEL = 0.05
 
 

@@ -2,13 +2,11 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from contra_cli.arrays import Array, random_stream
@@ -28,6 +26,7 @@ from contra_cli.models.tabular.l1 import L1Model
 from contra_cli.models.tabular.residual import ResidualConditional
 from contra_cli.models.tabular.response import TableModel
 from contra_cli.pipeline.tabular.features import feature_p_values, learner_seed, split_samples
+from contra_cli.pipeline.tabular.threads import limited_pool
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +39,8 @@ CONDITIONALS: dict[str, type[TableConditional]] = {
     "gaussian": GaussianConditional,
     "categorical": CategoricalConditional,
 }
-MIN_SAMPLES = 10
+# These are set by judgement, and checked on the tables of benchmarks/tables.py.
+MIN_SAMPLES = 10  # or groups
 _DISCRETE_VALUES = 10  # `auto` reads a feature with no more values than this as categorical.
 _MAX_CATEGORIES = 100
 _VALIDATION_TRAIN_FRACTION = 0.75
@@ -66,32 +66,37 @@ def select_features(
     n, n_features = features.values.shape
     n_values = np.array([len(np.unique(column)) for column in features.values.T])
     _check_request(response, settings, response_model, conditional)
-    _check_categories(n_values * (features.nominal | (conditional == "categorical")), names)
+    _check_groups(features)
+    categorical = features.nominal | (conditional == "categorical")
+    _check_categories(np.where(categorical, n_values, 0), names)
+    if conditional == "auto":
+        categorical |= n_values <= _DISCRETE_VALUES
     _warn_if_unreachable(settings, n_features)
 
     if isinstance(response_model, str):  # Trees work in single precision, with fixed tolerances.
-        features, response = features.standardised(), response.standardised()
+        features = features.standardised()
+        response = response.standardised()
     train = test = np.arange(n)
     if settings.method != "dcrt":
-        train, test = split_samples(
-            train, response, settings.train_fraction, random_stream(settings.seed, "split")
-        )
-    if min(len(train), len(test)) < 2:
+        rng = random_stream(settings.seed, "split")
+        train, test = split_samples(train, response, features.groups, settings.train_fraction, rng)
+    if min(features.groups.take(part).count for part in (train, test)) < 2:
         raise InputError(
             f"{n} samples split into {len(train)} to train and {len(test)} to test; more are needed."
         )
 
-    def fit_conditional(features: Features, feature: int, train: Array, seed: int) -> TableConditional:
-        discrete = features.nominal[feature] or (
-            conditional == "auto" and n_values[feature] <= _DISCRETE_VALUES
-        )
-        return CONDITIONALS["categorical" if discrete else conditional](features, feature, train, seed)
-
     def test_feature(feature: int) -> float:
-        methods, resamples = [settings.method], [settings.resamples]
-        return feature_p_values(model, fit_conditional, feature, methods, resamples, settings.seed)[0]
+        (p_value,) = feature_p_values(
+            model,
+            fit_conditional=CONDITIONALS["categorical" if categorical[feature] else conditional],
+            feature=feature,
+            methods=[settings.method],
+            resamples=[settings.resamples],
+            seed=settings.seed,
+        )
+        return p_value
 
-    with threadpool_limits(1), ThreadPoolExecutor(settings.threads or 1) as pool:
+    with limited_pool(settings.threads or 1) as pool:
         name, build = _model_factory(response_model, features, response, train, settings.seed)
         model = build(features, response, train, test, learner_seed(settings.seed, "model")).fit()
         tested = n_values > 1
@@ -101,7 +106,10 @@ def select_features(
         log.info("Response model: %s. Testing %d of %d features.", name, tested.sum(), n_features)
         results = pool.map(test_feature, np.flatnonzero(tested).tolist())
         p = np.ones(n_features)
-        p[tested] = list(tqdm(results, "Testing", int(tested.sum()), False, disable=settings.quiet or None))
+        progress = tqdm(
+            results, desc="Testing", total=tested.sum(), leave=False, disable=settings.quiet or None
+        )
+        p[tested] = list(progress)
     return Selection(p, q_values(p, settings.correction), tested, name)
 
 
@@ -111,9 +119,8 @@ def _model_factory(
     if not isinstance(requested, str):
         return type(requested).__name__, partial(EstimatorModel, estimator=requested)
     if requested == "auto":
-        fit, check = split_samples(
-            train, response, _VALIDATION_TRAIN_FRACTION, random_stream(seed, "validation")
-        )
+        rng = random_stream(seed, "validation")
+        fit, check = split_samples(train, response, features.groups, _VALIDATION_TRAIN_FRACTION, rng)
         losses = {
             name: build(features, response, fit, check, learner_seed(seed, "validation")).fit().test_loss()
             for name, build in RESPONSE_MODELS.items()
@@ -137,6 +144,17 @@ def _check_request(response: Response, settings: Settings, response_model: Any, 
             f"{settings.method} needs a numeric or two-class target, and this one has "
             f"{response.n_classes} classes; choose another method."
         )
+
+
+def _check_groups(features: Features) -> None:
+    if features.group_labels is None:
+        return
+    groups = features.groups
+    if groups.count < MIN_SAMPLES:
+        raise InputError(f"The rows form {groups.count} groups; at least {MIN_SAMPLES} are needed.")
+    log.info(
+        "The rows form %d groups, of %d to %d rows.", groups.count, groups.sizes.min(), groups.sizes.max()
+    )
 
 
 def _check_categories(n_categories: Array, names: Sequence[str] | None) -> None:

@@ -3,16 +3,19 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import type_of_target
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from contra_cli.arrays import Array
 from contra_cli.config import Settings
+from contra_cli.errors import InputError
 from contra_cli.models.tabular.dataset import Features, Response
+from contra_cli.models.tabular.frames import FrameLayout
 from contra_cli.pipeline.tabular import TRAIN_FRACTION
 from contra_cli.pipeline.tabular.selection import MIN_SAMPLES, select_features
 
@@ -25,7 +28,7 @@ class ContraSelector(SelectorMixin, BaseEstimator):
     estimator : "auto", "l1", "forest" or a scikit-learn estimator
         The response model. "auto" takes the better of the two by validation loss. A classifier or a
         regressor also decides what kind of response `y` is. Otherwise text and two values are classes,
-        and other numbers are quantities.
+        and other numbers are quantities. An estimator sees the class labels and column names as given.
     fdr : float
         The false discovery rate to hold.
     method : "contra", "ll-hrt", "01-hrt", "corr-crt", "calibrated-hrt" or "dcrt"
@@ -40,7 +43,7 @@ class ContraSelector(SelectorMixin, BaseEstimator):
         Test only the features that an "l1" or "forest" model finds useful in training.
     random_state : int, RandomState or None
     n_jobs : int or None
-        Threads. The result does not depend on them.
+        Threads, OpenMP's and BLAS's included. The result does not depend on them.
 
     Attributes
     ----------
@@ -74,9 +77,21 @@ class ContraSelector(SelectorMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Test each column of the numeric array or DataFrame `X`."""
-        X, y = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=MIN_SAMPLES)
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Test each column of `X`: a numeric array, or a DataFrame of numbers, text and categories.
+
+        If a person has several rows, `groups` must give each row's person.
+        """
+        layout = FrameLayout.of(X) if isinstance(X, pd.DataFrame) else None
+        coded = layout.encode(X) if layout else X
+        values, y = validate_data(self, coded, y, dtype=np.float64, ensure_min_samples=MIN_SAMPLES)
+        check_consistent_length(values, groups)
+        features = Features(
+            values,
+            nominal=layout.nominal if layout else np.zeros(values.shape[1], bool),
+            group_labels=None if groups is None else _group_codes(groups),
+            layout=layout,
+        )
         seed = self.random_state
         settings = Settings(
             fdr=self.fdr,
@@ -90,9 +105,16 @@ class ContraSelector(SelectorMixin, BaseEstimator):
             quiet=True,
         )
         found = select_features(
-            Features.numeric(X), self._response(y), settings, self.estimator, self.conditional
+            features,
+            self._response(y),
+            settings,
+            response_model=self.estimator,
+            conditional=self.conditional,
+            names=list(map(str, layout.columns)) if layout else None,
         )
-        self.pvalues_, self.qvalues_, self.response_model_ = found.p, found.q, found.response_model
+        self.pvalues_ = found.p
+        self.qvalues_ = found.q
+        self.response_model_ = found.response_model
         return self
 
     def _response(self, y: Array) -> Response:
@@ -111,3 +133,10 @@ class ContraSelector(SelectorMixin, BaseEstimator):
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _group_codes(groups: Any) -> Array:
+    codes, _ = pd.factorize(column_or_1d(np.asarray(groups, object)), sort=True)
+    if (codes < 0).any():
+        raise InputError(f"groups is missing for {(codes < 0).sum()} rows; fill it in, or leave them out.")
+    return codes
