@@ -21,6 +21,11 @@ def _split_names(_: click.Context, __: click.Parameter, values: tuple[str, ...])
 @click.option("--data", required=True, metavar="FILE", help="CSV or TSV with a header, a row a sample.")
 @click.option("--target", required=True, metavar="COLUMN", help="The response: numbers or class labels.")
 @click.option(
+    "--group",
+    metavar="COLUMN",
+    help="The person's ID, if a person has several rows. It is no feature.",
+)
+@click.option(
     "--ignore",
     multiple=True,
     callback=_split_names,
@@ -52,6 +57,7 @@ def _split_names(_: click.Context, __: click.Parameter, values: tuple[str, ...])
 def table(
     data: str,
     target: str,
+    group: str | None,
     ignore: list[str],
     categorical: list[str],
     response_model: str,
@@ -72,4 +78,13 @@ def table(
 
     from contra_cli.pipeline.tabular.table_file import select_from_file
 
-    select_from_file(settings, data, target, ignore, categorical, response_model, conditional)
+    select_from_file(
+        settings,
+        data=data,
+        target=target,
+        group=group,
+        ignore=ignore,
+        categorical=categorical,
+        response_model=response_model,
+        conditional=conditional,
+    )

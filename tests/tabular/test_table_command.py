@@ -74,7 +74,8 @@ def test_incomplete_rows_are_left_out_and_counted(run, frame, caplog):
 def test_labels_that_look_alike_are_pointed_out(run, frame, caplog):
     frame.loc[0, "site"] = "North"
     assert chosen(run(frame)) == ["dose", "site"]
-    assert "kept apart: 'North', 'north'" in caplog.text
+    assert f"kept apart, as on lines 2 and {(frame['site'] == 'north').argmax() + 2}" in caplog.text
+    assert "north" not in caplog.text.lower()
 
 
 def test_too_few_draws_to_select_one_feature_are_pointed_out(run, frame, caplog):
@@ -87,6 +88,26 @@ def test_an_id_column_is_refused_until_it_is_ignored(run, frame):
     with pytest.raises(InputError, match=r"'id' has 300 different labels.*--ignore"):
         run(named)
     pd.testing.assert_frame_equal(run(named, "--ignore", "id"), run(frame))
+
+
+def test_repeated_people_are_refused_until_they_are_grouped(run, frame):
+    visits = frame.assign(person=frame.index).loc[frame.index.repeat(5)]
+    with pytest.raises(InputError, match="--group 'person'"):
+        run(visits, "--ignore", "person")
+    assert chosen(run(visits, "--group", "person", "--response-model", "forest")) == ["dose", "site"]
+
+
+@pytest.mark.parametrize(
+    ("target", "header"),
+    [("y", True), ("y", False), ("secret", False), ("case", False)],
+)
+def test_no_refusal_quotes_a_person_s_cells(run, frame, caplog, target, header):
+    frame["notes"] = [f"secret{row}x" for row in frame.index]
+    frame["status"] = np.resize(["case", "control"], len(frame))
+    with pytest.raises(InputError, match=r"300 different labels|has no header") as refusal:
+        run(frame, target=target, header=header)
+    said = str(refusal.value).partition("data.csv")[2] + caplog.text
+    assert not [cell for cell in ("secret0x", frame["site"][0], str(frame["dose"][0])) if cell in said]
 
 
 def test_the_target_matches_in_any_letter_case(run, frame):
@@ -104,8 +125,12 @@ def test_the_target_matches_in_any_letter_case(run, frame):
         (
             lambda frame: frame.assign(dose=[*frame["dose"][1:], "high"]),
             [],
-            "line 301: 'high' in column 'dose'",
+            "line 301.*column 'dose'",
         ),
+        (lambda frame: frame, ["--group", "y"], "--group and --target are both"),
+        (lambda frame: frame, ["--group", "sites"], "for --group; did you mean 'site'"),
+        (lambda frame: frame, ["--group", "site"], "3 groups"),
+        (lambda frame: frame.rename(columns={"noise": "dose"}), [], "repeats the name 'dose'"),
         (lambda frame: frame[:5], [], "5 samples"),
         (lambda frame: frame[:0], [], "no rows"),
         (lambda frame: frame[["y"]], [], "no features"),

@@ -20,8 +20,10 @@ log = logging.getLogger(__name__)
 
 def select_from_file(
     settings: Settings,
+    *,
     data: str,
     target: str,
+    group: str | None,
     ignore: Sequence[str],
     categorical: Sequence[str],
     response_model: str,
@@ -29,13 +31,20 @@ def select_from_file(
 ) -> None:
     path = output_path(settings.out, "features.tsv")
     check_outputs([path], [data])
-    table = read_features(data, target, ignore, categorical)
+    table = read_features(data, target, ignore=ignore, categorical=categorical, group=group)
     try:
         response = Response.of(table.target, table.target_is_nominal)
         kind = f"has {response.n_classes} classes" if response.n_classes else "is quantitative"
         log.info("%d samples and %d features; %s %s.", *table.values.shape, target, kind)
-        features = Features(table.values, table.nominal)
-        found = select_features(features, response, settings, response_model, conditional, table.names)
+        features = Features(table.values, table.nominal, group_labels=table.groups)
+        found = select_features(
+            features,
+            response,
+            settings,
+            response_model=response_model,
+            conditional=conditional,
+            names=table.names,
+        )
     except InputError as error:
         raise InputError(f"{data}: {error}") from None
     selected = (found.q <= settings.fdr).astype(np.int8)
