@@ -49,6 +49,8 @@ class ForwardSearch:
         matches = self.residuals.T @ candidates
         correlations = self.groups.correlations(candidates)
         threshold = _largest_by_chance(candidates.shape[1] + searched, self.residuals.shape[1])
+        if searched:  # Correlated targets count a chance gain twice, which matters among so many.
+            threshold *= np.linalg.norm(self._target_correlations(), 2)
         chosen: list[int] = []
         passed_over = 0
         while candidates.size and passed_over < _MAX_PASSED_OVER:
@@ -88,7 +90,8 @@ class ForwardSearch:
         if not freedom:
             return 0.0
         gain = self._supports(directions).sum()
-        return float((gain - freedom) / np.sqrt(2 * freedom))
+        variance = 2 * directions.shape[1] * (self._target_correlations() ** 2).sum()
+        return float((gain - freedom) / np.sqrt(variance))
 
     def variance_with(self, block: Array) -> float:
         """The sum of `variances`, if the block were added."""
@@ -107,6 +110,13 @@ class ForwardSearch:
         """
         scores = np.array([self.groups.sums(directions * residual[:, None]) for residual in self.residuals.T])
         return scores.sum(axis=1) ** 2 / (scores**2).sum(axis=1).clip(_EXACT)
+
+    def _target_correlations(self) -> Array:
+        """Between the targets' residuals."""
+        units = self.residuals / np.linalg.norm(self.residuals, axis=0).clip(_EXACT)
+        correlations = units.T @ units
+        np.fill_diagonal(correlations, 1)
+        return correlations
 
     def _precisions(self) -> Array:
         variances = self.variances
