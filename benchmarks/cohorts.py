@@ -7,9 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from contra_cli.commands import planting
+from contra_cli.commands.prune import prune
 from contra_cli.config import Settings
-from contra_cli.execution import simulate, steps
-from contra_cli.genetics import packed
+from contra_cli.genotypes.calls import ONE, TWO, ZERO
+from contra_cli.genotypes.view import chunk_of
+from contra_cli.genotypes.writing import write_bed
 from contra_cli.outputs import plink_files
 from contra_cli.simulation.cohort import CohortDesign, simulate_cohort
 from contra_cli.simulation.traits import TraitDesign
@@ -40,7 +43,7 @@ def mosaic(cohort: CohortDesign = USUAL, **trait_fields: object) -> Builder:
 
 def plant(request: Request, genotypes: Path, **trait_fields: object) -> Path:
     settings = Settings(bfile=str(genotypes), out=str(request.prefix), seed=request.seed)
-    simulate.plant(settings, replace(request.design, **trait_fields))
+    planting.plant(settings, replace(request.design, **trait_fields))
     return genotypes
 
 
@@ -62,10 +65,10 @@ def pruned(request: Request) -> Path:
     """What `prune` leaves of a cohort, cut to the paper's 1,759 variants."""
     dense, thin = (request.prefix.with_suffix(suffix) for suffix in (".dense", ".thin"))
     simulate_cohort(dense, replace(USUAL, snps=9000), TraitDesign(), request.seed)
-    steps.prune(Settings(bfile=str(dense), maf=0.01, out=str(dense)))
+    prune(Settings(bfile=str(dense), maf=0.01, out=str(dense)))
     kept = Path(f"{dense}.prune.in")
     kept.write_text("\n".join(kept.read_text().split()[:1759]))
-    steps.prune(Settings(bfile=str(dense), extract=str(kept), make_bed=True, out=str(thin)))
+    prune(Settings(bfile=str(dense), extract=str(kept), make_bed=True, out=str(thin)))
     return plant(request, thin)
 
 
@@ -108,12 +111,12 @@ def admixed(request: Request) -> Path:
         common = np.flatnonzero(np.abs(haplotypes.mean(axis=1) - 0.5) < 0.48)
         sites = np.sort(rng.permutation(common)[:1000])
         counts = haplotypes[sites, ::2] + haplotypes[sites, 1::2]
-        chunks.append(packed.pack(np.array([packed.ZERO, packed.ONE, packed.TWO], np.uint8)[counts]))
+        chunks.append(chunk_of(np.array([ZERO, ONE, TWO], np.uint8)[counts]))
         tables.append(pd.DataFrame({"CHROM": chromosome, "POS": trees.sites_position[sites].astype(int) + 1}))
     variants = pd.concat(tables, ignore_index=True).assign(
         ID=lambda table: table.index, CM=0, ALT="A", REF="G"
     )
-    plink_files.write_bed(Path(f"{request.prefix}.bed"), chunks, n)
+    write_bed(Path(f"{request.prefix}.bed"), chunks)
     plink_files.write_bim(Path(f"{request.prefix}.bim"), variants)
     plink_files.write_columns(
         Path(f"{request.prefix}.fam"), [range(1, n + 1), range(1, n + 1), *[[0] * n] * 4]

@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 from timing import Timing, heading, row
 
 from contra_cli.config import Settings
-from contra_cli.genetics.kinship import MOST_MARKERS
-from contra_cli.genetics.ld import SKETCH_SAMPLES
+from contra_cli.genotypes.king import MOST_MARKERS
+from contra_cli.genotypes.ld import SKETCH_SAMPLES
 
 THREADS = 2
 _LEAST_PCA_PASSES, _PCA_WIDTH, _BLOCK_REACH, _KINSHIP_SCREEN, _NEIGHBOURS = 4, 16, 128, 2048, 64
@@ -51,7 +51,9 @@ def work_of_stages(log: str, work_dir: Path) -> dict[str, tuple[float, float]]:
 
     n, read = count(r"Read ([\d,]+) samples"), count(r"and ([\d,]+) variants")
     passed, pruned = count(r"([\d,]+) variants pass"), count(r"pruning keeps ([\d,]+)")
-    tested = sum(len(np.unique(np.load(file)["0/variant"])) for file in work_dir.glob("tests-*/*.npz"))
+    tested = sum(
+        len(np.unique(np.load(file)["value.tests.variant"])) for file in work_dir.glob("tests-*/*.npz")
+    )
     columns, pca_rows = Settings.pcs + 1, _LEAST_PCA_PASSES * pruned
     return {
         "Sample QC": (read, 0),

@@ -11,13 +11,13 @@ from timing import heading, row
 
 from contra_cli import run_gwas
 from contra_cli.config import METHOD_NAMES
-from contra_cli.models.genotype.region import Region
+from contra_cli.gwas.conditionals.region import Region
 from contra_cli.simulation.cohort import CohortDesign, simulate_cohort
-from contra_cli.simulation.scoring import score_selections
 from contra_cli.simulation.traits import TraitDesign
+from contra_cli.simulation.truth import score_selections
 
 # With no index, a genotype is redrawn from its frequency, blind to both flanks and ancestry.
-POOR = patch.object(Region, "index", lambda _, __, ___, n_samples: np.zeros(n_samples, np.float32))
+POOR = patch.object(Region, "index", lambda region, *_: np.zeros(region.chunk.n_samples, np.float32))
 
 
 def main() -> None:

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.linear_model import Lasso
 from threadpoolctl import threadpool_limits
 
-from contra_cli.genetics import packed
-from contra_cli.inputs.fileset import open_fileset
+from contra_cli.genotypes.calls import DOSAGE
+from contra_cli.genotypes.fileset import open_fileset
 
 
 def d0crt(x, y, alpha):
@@ -41,8 +41,8 @@ def knockpy(x, y, alpha):
 def main():
     peer, prefix = sys.argv[1:]
     fileset = open_fileset([prefix], [])
-    codes = packed.unpack(fileset.read(np.arange(len(fileset.variants))), len(fileset.samples))
-    x, y = packed.DOSAGE[codes].T, np.loadtxt(f"{prefix}.fam", usecols=5)
+    every = np.arange(len(fileset.variants))
+    x, y = DOSAGE[fileset.as_stored(every).read(every).calls(every)].T, np.loadtxt(f"{prefix}.fam", usecols=5)
     x = x[:, x.std(axis=0) > 0]
     x, y = ((values - values.mean(axis=0)) / values.std(axis=0) for values in (x, y))
     with threadpool_limits(1):  # A fixed penalty spares both peers their cross-validation.

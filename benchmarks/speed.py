@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from sys import executable
 
+from blas import require_fast_blas
 from timing import PROGRAM, Timing, heading, median_of, ours, row, timed
 
 from contra_cli.outputs.provenance import describe_versions
@@ -71,6 +72,7 @@ def main() -> None:
         "--cohort", type=Path, help="the prefix of a cohort with traits T1 to T20 in PREFIX.pheno"
     )
     cohort = parser.parse_args().cohort
+    require_fast_blas("plink2", "plink1.9")
     print(platform.platform(), describe_versions(), timed("plink2", "--version").log, sep="\n")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)

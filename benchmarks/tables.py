@@ -19,12 +19,12 @@ from threadpoolctl import threadpool_limits
 
 from contra_cli.arrays import Array, random_stream
 from contra_cli.config import Settings
-from contra_cli.models.tabular.dataset import Features, Response
-from contra_cli.pipeline.tabular import TRAIN_FRACTION
-from contra_cli.pipeline.tabular.experiments import Experiment, run_experiment
-from contra_cli.pipeline.tabular.runs import saved_runs
-from contra_cli.pipeline.tabular.selection import select_features
-from contra_cli.simulation.paper import autoregressive
+from contra_cli.paper.datasets import autoregressive
+from contra_cli.paper.experiments import Experiment, run_experiment
+from contra_cli.paper.repetitions import saved_runs
+from contra_cli.tabular import TRAIN_FRACTION
+from contra_cli.tabular.dataset import Features, Response
+from contra_cli.tabular.feature_selection import select_features
 
 FDR = 0.1
 N = 1000

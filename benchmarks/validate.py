@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 from cohorts import FDR_COHORTS, POWER_COHORTS, Builder, Request
 
+from contra_cli.commands.calibrate import score_traits
+from contra_cli.commands.calibration import summarise_scores
+from contra_cli.commands.results import tables_of
+from contra_cli.commands.run import open_study, run_directory
 from contra_cli.config import Settings
 from contra_cli.execution.resources import usable_cores
-from contra_cli.execution.run import open_study, run_directory
-from contra_cli.execution.simulate import score_traits
-from contra_cli.pipeline.calibration import summarise_scores
-from contra_cli.pipeline.selection import tested_loci
-from contra_cli.pipeline.stage import Study
+from contra_cli.pipeline import stages
+from contra_cli.pipeline.study import Study
 from contra_cli.simulation.traits import TraitDesign
 
 LEVELS = [0.1, 0.05]
@@ -28,9 +29,10 @@ NEIGHBOURHOOD = 2_000_000
 def describe_strongest(study: Study, truth: pd.DataFrame) -> pd.DataFrame:
     """For each trait's strongest variant: its locus's P, and the false selections near it."""
     rows = []
-    for number, trait in enumerate(study.cohort.traits):
+    for number, trait in enumerate(study.inputs.traits):
         if len(causal := truth[truth["TRAIT"] == trait.name]):
-            major, loci = causal.loc[causal["LOG_ODDS_PER_SD"].abs().idxmax()], tested_loci(study, number)
+            major = causal.loc[causal["LOG_ODDS_PER_SD"].abs().idxmax()]
+            loci = tables_of(study.inputs, study.get(stages.evidence, number)).loci
             near = loci[
                 (loci["#CHROM"] == major["CHROM"]) & ((loci["POS"] - major["POS"]).abs() < NEIGHBOURHOOD)
             ]

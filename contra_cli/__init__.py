@@ -7,14 +7,14 @@ if TYPE_CHECKING:
     from contra_cli.commands.api import run_gwas
     from contra_cli.errors import InputError
     from contra_cli.gwas.selection.discoveries import TraitResult
-    from contra_cli.pipeline.tabular.selector import ContraSelector
+    from contra_cli.tabular.selector import ContraSelector
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = ["ContraSelector", "InputError", "TraitResult", "run_gwas"]
 
 _HOMES = {
-    "ContraSelector": "pipeline.tabular.selector",
+    "ContraSelector": "tabular.selector",
     "InputError": "errors",
     "TraitResult": "gwas.selection.discoveries",
     "run_gwas": "commands.api",

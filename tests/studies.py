@@ -11,16 +11,18 @@ import pytest
 from click.testing import CliRunner
 
 from contra_cli.cli.main import main
+from contra_cli.commands.run import run_analysis
 from contra_cli.config import Settings
-from contra_cli.execution.local import run_stages, thread_pool
-from contra_cli.genetics import packed
+from contra_cli.execution.threads import thread_pool
+from contra_cli.genotypes import calls
+from contra_cli.genotypes.view import chunk_of
+from contra_cli.genotypes.writing import write_bed
+from contra_cli.gwas.glm import Family
+from contra_cli.gwas.testing.variant_model import VariantModel
 from contra_cli.inference.protocols import Splits
-from contra_cli.models.genotype.glm import Family
-from contra_cli.models.genotype.response import VariantModel
-from contra_cli.outputs import plink_files
-from contra_cli.outputs.store import MemoryStore
-from contra_cli.pipeline import analysis
-from contra_cli.pipeline.stage import Study
+from contra_cli.pipeline.loading import load_analysis
+from contra_cli.pipeline.store import MemoryStore
+from contra_cli.pipeline.study import Study
 
 ROOT = Path(__file__).parent.parent
 EXAMPLE = ROOT / "example_data" / "celiac"
@@ -60,9 +62,13 @@ def read_tsv(path):
 
 
 def codes_of(dosages):
-    return np.array([packed.ZERO, packed.ONE, packed.TWO, packed.MISSING], np.uint8)[
+    return np.array([calls.ZERO, calls.ONE, calls.TWO, calls.MISSING], np.uint8)[
         np.nan_to_num(dosages, nan=3).astype(int)
     ]
+
+
+def chunk_from(dosages):
+    return chunk_of(codes_of(dosages))
 
 
 def random_dosages(rng, variants, samples, missing=0.05):
@@ -81,7 +87,8 @@ class Files:
         self.bim = pd.read_csv(f"{prefix}.bim", sep="\t", names=BIM_COLUMNS, dtype={"CHROM": str})
         self.fam = pd.read_csv(f"{prefix}.fam", sep="\t", names=["FID", "IID", "PAT", "MAT", "SEX", "Y"])
         rows = np.fromfile(f"{prefix}.bed", np.uint8, offset=3).reshape(len(self.bim), -1)
-        self.dosages = np.array([2, np.nan, 1, 0])[packed.unpack(rows, len(self.fam))]
+        codes = (rows[:, :, None] >> np.array([0, 2, 4, 6], np.uint8) & 3).reshape(len(rows), -1)
+        self.dosages = np.array([2, np.nan, 1, 0])[codes[:, : len(self.fam)]]
 
     def take(self, variants=slice(None), samples=slice(None)):
         self.bim, self.fam = self.bim.iloc[variants].copy(), self.fam.iloc[samples].copy()
@@ -89,7 +96,7 @@ class Files:
         return self
 
     def write(self, prefix):
-        plink_files.write_bed(Path(f"{prefix}.bed"), [packed.pack(codes_of(self.dosages))], len(self.fam))
+        write_bed(Path(f"{prefix}.bed"), [chunk_from(self.dosages)])
         for suffix, table in (("bim", self.bim), ("fam", self.fam)):
             table.to_csv(f"{prefix}.{suffix}", sep="\t", header=False, index=False)
         return prefix
@@ -100,10 +107,9 @@ class Files:
 
 
 def finished_study(prefix, **options):
-    settings = Settings(bfile=str(prefix), **options)
-    study = Study(settings, analysis.load_analysis(settings), MemoryStore())
+    study = Study(load_analysis(Settings(bfile=str(prefix), **options)), MemoryStore())
     with thread_pool(study):
-        run_stages(study, analysis.STAGES)
+        run_analysis(study)
     return study
 
 

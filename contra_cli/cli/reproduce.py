@@ -8,7 +8,7 @@ import click
 
 from contra_cli.cli.options import GroupedCommand, settings_from, settings_options
 from contra_cli.execution.resources import usable_cores
-from contra_cli.pipeline.tabular import EXPERIMENT_NAMES, RUNS_PER_STUDY
+from contra_cli.paper import EXPERIMENT_NAMES, RUNS_PER_STUDY
 
 _PAPER_RUNS, _QUICK_RUNS = 100, 2
 
@@ -39,17 +39,16 @@ def reproduce(experiment: tuple[str, ...], runs: int | None, quick: bool, **opti
     # The analyses would warn about the paper's settings, which are not the user's to change.
     logging.getLogger("contra_cli").addHandler(logging.NullHandler())
 
-    from contra_cli.commands.api import run_gwas
     from contra_cli.outputs.atomic import check_outputs
     from contra_cli.outputs.names import output_path
-    from contra_cli.pipeline.tabular.reproduction import Reproduction
+    from contra_cli.paper.reproduction import Reproduction
 
     names = experiment or EXPERIMENT_NAMES
     work_dir = Path(settings.work_dir or output_path(settings.out, "work"))
     check_outputs([work_dir / "runs.tsv", *(output_path(settings.out, f"{name}.tsv") for name in names)], [])
     runs = runs or (_QUICK_RUNS if quick else _PAPER_RUNS)
     threads = settings.threads or usable_cores()
-    reproduction = Reproduction(settings.out, work_dir, runs, quick, settings.seed, threads, run_gwas)
+    reproduction = Reproduction(settings.out, work_dir, runs, quick, settings.seed, threads)
     for name in names:
         summary = reproduction.run(name).to_string(index=False, float_format="{:.3g}".format, na_rep="NA")
         click.echo(f"{name}\n{summary}\n")

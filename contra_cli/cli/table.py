@@ -8,7 +8,7 @@ import click
 from contra_cli.cli.logs import start_logging
 from contra_cli.cli.options import GroupedCommand, settings_from, settings_options
 from contra_cli.execution.resources import usable_cores
-from contra_cli.pipeline.tabular import TRAIN_FRACTION
+from contra_cli.tabular import TRAIN_FRACTION
 
 _TEST = ("fdr", "method", "correction", "train_fraction", "resamples", "screen", "seed")
 
@@ -76,7 +76,7 @@ def table(
     settings = replace(settings, threads=settings.threads or usable_cores())
     start_logging(settings.quiet)
 
-    from contra_cli.pipeline.tabular.table_file import select_from_file
+    from contra_cli.commands.table_file import select_from_file
 
     select_from_file(
         settings,

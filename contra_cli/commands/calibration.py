@@ -11,7 +11,7 @@ from contra_cli.gwas.selection.evidence import Evidence
 from contra_cli.outputs.report.findings import GENOME_WIDE
 from contra_cli.pipeline import stages
 from contra_cli.pipeline.study import Study
-from contra_cli.simulation.scoring import score_selections
+from contra_cli.simulation.truth import score_selections
 
 SCAN_THRESHOLDS = np.r_[GENOME_WIDE, 10.0 ** np.arange(-12, -3.4, 0.1)]
 _CLUMP_R2 = 0.01

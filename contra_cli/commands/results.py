@@ -65,14 +65,8 @@ def check_result_paths(inputs: Inputs) -> None:
 
 
 def warn_of_few_draws(settings: Settings, n_loci: int) -> None:
-    warn_if_out_of_reach(
-        method=settings.method,
-        resamples=settings.resamples,
-        fdr=settings.fdr,
-        correction=settings.correction,
-        n_hypotheses=n_loci,
-        n_tests=min(_TYPICAL_TESTS, n_loci) if settings.screen else n_loci,
-    )
+    n_tests = min(_TYPICAL_TESTS, n_loci) if settings.screen else n_loci
+    warn_if_out_of_reach(settings, n_hypotheses=n_loci, n_tests=n_tests)
 
 
 def warn_against_pooling(inputs: Inputs, evidence: Evidence) -> None:
@@ -175,7 +169,7 @@ def write_results(
 def _find_stale(
     out: str, written: list[str], refused: list[str], stage: Callable[[Path], Path]
 ) -> list[Path]:
-    """The earlier files to set aside. Tables of traits that this run was not asked for stay where they are."""
+    """The earlier files to set aside. Tables of traits that this run was not asked for stay."""
     stale = outdated_files(out, refused, {stem: map(stage, trait_tables(stem)) for stem in written})
     if stale:
         log.info("Moved %d outdated file(s) of an earlier run to %s.", len(stale), stale_folder(out))

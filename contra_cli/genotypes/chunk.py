@@ -62,7 +62,7 @@ class Chunk(Protocol):
         """(samples, k): the sum over variants of (dosage - mean) × weight, for k columns of weights."""
 
     def predictor(self, start: Array, rows: Array, means: Array, weights: Array) -> Array:
-        """For each sample, `start` plus Σ weight × the row's centred dosage. `start` is arranged, and lost."""
+        """`start` plus Σ weight × centred dosage, for each sample. It uses up the arranged `start`."""
 
     def gram(self, rows: Array, means: Array, loadings: Array) -> Array:
         """Cross-products of the rows' centred dosages, less their `loadings` on the covariates."""

@@ -3,6 +3,7 @@
 import logging
 import math
 
+from contra_cli.config import Settings
 from contra_cli.inference.fdr import dependence_penalty
 from contra_cli.inference.methods import METHODS
 from contra_cli.inference.randomization import REWEIGHTED_DRAWS
@@ -10,12 +11,11 @@ from contra_cli.inference.randomization import REWEIGHTED_DRAWS
 log = logging.getLogger(__name__)
 
 
-def warn_if_out_of_reach(
-    *, method: str, resamples: int | None, fdr: float, correction: str, n_hypotheses: int, n_tests: int
-) -> None:
+def warn_if_out_of_reach(settings: Settings, *, n_hypotheses: int, n_tests: int) -> None:
     """`n_tests` is how many of the hypotheses share the error budget."""
-    draws = resamples or (REWEIGHTED_DRAWS if METHODS[method].reweighted else None)
-    needed = n_tests * dependence_penalty(n_hypotheses, correction) / fdr
+    fdr = settings.fdr
+    draws = settings.resamples or (REWEIGHTED_DRAWS if METHODS[settings.method].reweighted else None)
+    needed = n_tests * dependence_penalty(n_hypotheses, settings.correction) / fdr
     if draws and draws + 1 < needed:
         log.warning(
             f"With {draws} draws and about {n_tests} tests, --fdr {fdr:g} selects either nothing or at least "

@@ -4,7 +4,6 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from unicodedata import normalize
 
 import numpy as np
@@ -15,8 +14,8 @@ from contra_cli.errors import InputError
 from contra_cli.inputs.columns import Column
 from contra_cli.inputs.repeats import refuse_repeated_people
 from contra_cli.inputs.sample_columns import is_numeric
-from contra_cli.inputs.tables import Table, read_table
-from contra_cli.inputs.text import listed, shown
+from contra_cli.inputs.tables import Table, first_line_that, read_table
+from contra_cli.wording import did_you_mean, listed, shown
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +87,11 @@ def read_features(
 
 def _read_with_header(path: str, target: str) -> Table:
     """A person's row must not pass for the header, as messages quote the header."""
-    table = read_table(path, is_header=lambda cells: target.lower() in map(str.lower, cells), keep=_distinct)
+    table = read_table(
+        path,
+        find_header=first_line_that(lambda cells: target.lower() in map(str.lower, cells)),
+        keep=_distinct,
+    )
     found = table.has_header
     if not found:
         table = read_table(path, keep=_distinct)
@@ -123,10 +126,7 @@ def _find(table: Table, flag: str, name: str) -> str:
 
 
 def _refuse_unknown(path: str, flag: str, name: str, known: list[str]) -> None:
-    by_lower_case = {column.lower(): column for column in known}
-    nearest = get_close_matches(name.lower(), by_lower_case, 1)
-    remedy = f"did you mean {shown(by_lower_case[nearest[0]])}?" if nearest else f"it has {listed(known)}."
-    raise InputError(f"{path} has no column {shown(name)} for {flag}; {remedy}")
+    raise InputError(f"{path} has no column {shown(name)} for {flag}; {did_you_mean(name, known)}")
 
 
 def _complete_rows(columns: list[Column]) -> Array:

@@ -10,7 +10,7 @@ import pandas as pd
 from contra_cli.arrays import Array, random_stream
 from contra_cli.errors import InputError
 from contra_cli.inputs.columns import Column
-from contra_cli.inputs.text import shown
+from contra_cli.wording import shown
 
 # These match a name in lower case, without spaces or punctuation.
 _PERSON = (

@@ -24,7 +24,7 @@ from contra_cli.gwas.selection.overview import Listing
 from contra_cli.inputs.chromosomes import are_scaffolds
 from contra_cli.inputs.covariates import read_covariates
 from contra_cli.inputs.identities import read_sample_lists
-from contra_cli.inputs.kinship import read_kinship
+from contra_cli.inputs.kinship_files import read_kinship
 from contra_cli.inputs.phenotypes import Coding, read_traits
 from contra_cli.inputs.sample_columns import TableSource
 from contra_cli.inputs.variant_lists import conditioned_variants, listed_variants, select_chromosomes

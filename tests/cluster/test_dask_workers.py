@@ -8,7 +8,7 @@ import pytest
 from studies import invoke, succeed
 
 from contra_cli.execution import dask, memory
-from contra_cli.pipeline.stage import Study
+from contra_cli.pipeline.study import Study
 
 distributed = pytest.importorskip("distributed")
 MB = 2**20
@@ -53,8 +53,8 @@ class Overlap:
 
 @pytest.mark.parametrize(("cap", "limit"), [(["--memory", 80_000], 0), ([], 100_000 * MB)])
 def test_a_worker_loads_once_and_runs_what_its_memory_allows(options, monkeypatch, cap, limit):
-    loads, tasks = Overlap(dask.study_from_plan), Overlap(Study.complete)
-    monkeypatch.setattr(dask, "study_from_plan", loads)
+    loads, tasks = Overlap(dask._open_study), Overlap(Study.complete)
+    monkeypatch.setattr(dask, "_open_study", loads)
     monkeypatch.setattr(Study, "complete", lambda *arguments: tasks(*arguments))
     monkeypatch.setattr(memory, "estimate_bytes", lambda _: (0, 50_000 * MB))
     for module in (dask, memory):

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 import yaml
-from studies import PROGRAM, ROOT, refusal, succeed
+from studies import PROGRAM, ROOT, invoke, refusal, succeed
 
-from contra_cli.execution import array_jobs
+from contra_cli.commands import array_jobs
 
 WORK = Path("o.work")
 PATH = f"{Path(PROGRAM).parent}{os.pathsep}{os.environ['PATH']}"
@@ -57,13 +57,13 @@ def test_an_unfinished_plan_is_replaced_only_on_request(stored):
 def test_a_finish_that_is_overtaken_writes_nothing(stored, monkeypatch):
     write_results = array_jobs.write_results
 
-    def overtaken(*arguments):
+    def overtaken(*arguments, **keywords):
         subprocess.check_call([PROGRAM, "plan", *stored, "--fdr", "0.5", "--replace"])
-        return write_results(*arguments)
+        return write_results(*arguments, **keywords)
 
     plan(*stored, "--fdr", 0.01)
     monkeypatch.setattr(array_jobs, "write_results", overtaken)
-    assert "now holds plan" in refusal("finish", WORK)
+    assert "now holds plan" in invoke("finish", WORK).stderr.splitlines()[-1]
     assert written_fdr() == 0.05
 
 

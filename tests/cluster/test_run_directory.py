@@ -1,17 +1,12 @@
 import json
 import re
 import shutil
-from pathlib import Path
 
-import numpy as np
 import pytest
-from studies import Files, read_tsv, refusal, succeed, table_bytes
+from studies import Files, refusal, succeed, table_bytes
 
 from contra_cli.execution import resources
-from contra_cli.outputs.store import RunDirectory
-from contra_cli.pipeline import cohort
-
-FORMAT_1 = Path(__file__).with_name("format_1")
+from contra_cli.genotypes import fileset
 
 
 def stages_run(log):
@@ -26,16 +21,16 @@ def test_only_what_a_change_touches_runs_again(small, tmp_path):
 
     everything = rerun()
     assert rerun("--fdr", 0.2) == set()
-    assert rerun("--method", "ll-hrt") == {"Randomization tests"}
+    assert rerun("--method", "ll-hrt") == {"Randomization tests", "Evidence"}
     shared = everything - rerun("--pheno", f"{small}.pheno", "--pheno-name", "T2")
     assert {"Variant QC", "LD pruning", "Principal components", "Kinship", "LD blocks"} < shared
     assert not {"Ordinary scan", "Sparse models", "Randomization tests"} & shared
-    assert everything - rerun("--maf", 0.05) == {"Sample QC", "Variant QC"}
+    assert everything - rerun("--maf", 0.05) == {"Sample QC", "Sex and ploidy", "Variant QC"}
 
 
 @pytest.mark.parametrize("hashed_bytes", [0, 2**24])
 def test_edited_genotypes_are_never_mistaken_for_the_old_ones(small, tmp_path, monkeypatch, hashed_bytes):
-    monkeypatch.setattr(cohort, "_HASHED_BYTES", hashed_bytes)
+    monkeypatch.setattr(fileset, "_HASHED_BYTES", hashed_bytes)
     files, options = Files(small), ["--bfile", tmp_path / "s", "--splits", 2]
     files.write(tmp_path / "s")
     succeed("plan", *options, "--out", tmp_path / "o")
@@ -51,36 +46,12 @@ def test_edited_genotypes_are_never_mistaken_for_the_old_ones(small, tmp_path, m
     assert before != table_bytes(tmp_path / "o") == table_bytes(tmp_path / "p")
 
 
-def test_a_stored_run_of_format_1_opens_whole(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(FORMAT_1, tmp_path / "copy"))
-    directory = RunDirectory(Path("o.work"))
-    for key in directory.load_plan()["keys"]:
-        assert directory.finished(key) == {0}
-        directory.load(key, 0, "")
-    stored = read_tsv("o.loci.tsv")
-    succeed("report", "--out", "o")
-    succeed("finish", "o.work")
-    np.testing.assert_allclose(read_tsv("o.loci.tsv")["P"], stored["P"], rtol=1e-5)
-    assert stages_run(succeed("run", "--config", "o.config.yaml").stderr) == {"Randomization tests"}
-
-
-def test_a_half_done_plan_of_format_1_can_be_finished(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(FORMAT_1, tmp_path / "copy"))
-    stored = read_tsv("o.loci.tsv")
-    for stage in ("models", "tests"):
-        shutil.rmtree(next(Path("o.work").glob(f"{stage}-*")))
-    for stage in ("models", "tests"):
-        succeed("task", "o.work", stage, 0)
-    succeed("finish", "o.work")
-    np.testing.assert_allclose(np.log(read_tsv("o.loci.tsv")["P"]), np.log(stored["P"]), atol=0.1)
-
-
 def test_other_folders_and_formats_are_left_alone(small, tmp_path):
     (tmp_path / "o.work").mkdir()
     (tmp_path / "o.work" / "notes").write_text("mine")
     assert "is no run directory" in refusal("run", "--bfile", small, "--out", tmp_path / "o")
-    (tmp_path / "o.work" / "format.json").write_text(json.dumps({"format": 2}))
-    assert "has format 2" in refusal("run", "--bfile", small, "--out", tmp_path / "o")
+    (tmp_path / "o.work" / "format.json").write_text(json.dumps({"format": 3}))
+    assert "has format 3" in refusal("run", "--bfile", small, "--out", tmp_path / "o")
     assert (tmp_path / "o.work" / "notes").read_text() == "mine"
 
 

@@ -51,12 +51,12 @@ def test_array_tasks_in_shuffled_order(wide, wide_tables, tmp_path):
     assert "they run from 0 to 2" in refusal("task", directory, "samples", 3)
     for stage, count in stages:
         for task in random.Random(0).sample(range(count), count):
-            if (stage, task) != ("tests", 1):
+            if (stage, task) != ("evidence", 1):
                 succeed("task", directory, stage, task)
-    assert "Tasks are missing: tests 1." in refusal("finish", directory)
+    assert "Tasks are missing: evidence 1." in refusal("finish", directory)
     assert not table_bytes(tmp_path / "o")
     with ThreadPoolExecutor() as pool:  # Two jobs on one task do no harm.
-        list(pool.map(subprocess.check_call, [[PROGRAM, "task", directory, "tests", "1"]] * 2))
+        list(pool.map(subprocess.check_call, [[PROGRAM, "task", directory, "evidence", "1"]] * 2))
     succeed("finish", directory)
     assert table_bytes(tmp_path / "o") == wide_tables
 

@@ -11,8 +11,8 @@ import pytest
 from studies import EXAMPLE, PROGRAM, ROOT, read_tsv
 
 from contra_cli.config import Settings, flag_of
-from contra_cli.pipeline.cohort import Status
-from contra_cli.simulation.scoring import score_selections
+from contra_cli.simulation.truth import score_selections
+from contra_cli.status import Status
 
 
 def code_blocks(page, language):

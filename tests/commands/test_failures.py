@@ -40,7 +40,7 @@ def test_bad_covariates_and_lists_are_named(small, tmp_path):
     covariates = files.write_columns(tmp_path / "c", AGE=noise[0], TITRE=files.fam["Y"] + noise[1] / 100)
     assert "The covariate TITRE separates" in refusal(*run, "--covar", covariates)
     clinic = np.where(files.fam["Y"] == 2, np.where(noise[0] > 0, "b", "c"), "a")
-    assert "CLINIC=b with CLINIC=c separates" in refusal(
+    assert "CLINIC=level 2 with CLINIC=level 3 separates" in refusal(
         *run, "--covar", files.write_columns(tmp_path / "c", CLINIC=clinic)
     )
     pheno = files.write_columns(tmp_path / "y", Y=noise[0])
@@ -139,12 +139,10 @@ def test_kernels_compile_where_no_cache_can_be_written(tmp_path):
             ROOT / "contra_cli", tmp_path / "contra_cli", ignore=shutil.ignore_patterns("__pycache__")
         )
     )
-    for blocker in (package / "genetics" / "__pycache__", tmp_path / "home"):
+    for blocker in (package / "genotypes" / "twobit" / "__pycache__", tmp_path / "home"):
         blocker.touch()
     environment = {"HOME": str(tmp_path / "home"), "PYTHONPATH": str(tmp_path)}
-    script = (
-        "from contra_cli.genetics.packed import *; print(missing_bits(BIT), missing_bits.stats.cache_path)"
-    )
+    script = "from contra_cli.genotypes.twobit.packed import *; print(missing_bits(BIT), missing_bits.stats.cache_path)"
     assert (
         subprocess.check_output([sys.executable, "-c", script], env=environment, cwd=tmp_path) == b"1 None\n"
     )

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from studies import Files, finished_study, read_tsv, succeed
 
 from contra_cli import InputError, run_gwas
-from contra_cli.pipeline import qc
-from contra_cli.pipeline.selection import select
+from contra_cli.commands.results import tables_of
+from contra_cli.pipeline import stages
 
 
 def common_variant(files, start):
@@ -154,8 +154,8 @@ def test_unknown_sex_is_inferred_so_x_does_not_stand_in_for_it(small, tmp_path):
     files.fam["Y"] = 2 * male + rng.normal(size=1501)
     files.fam["SEX"] = 0
     study = finished_study(files.write(tmp_path / "study"), splits=10)
-    assert ((qc.passed(study).genotypes.sex == 1) == male).mean() > 0.98
-    assert select(study, 0).loci["SELECTED"].sum() == 0
+    assert ((study.get(stages.passed).genotypes.sex == 1) == male).mean() > 0.98
+    assert tables_of(study.inputs, study.get(stages.evidence, 0)).loci["SELECTED"].sum() == 0
 
 
 def test_oversampled_cases_do_not_make_a_lone_variant_look_miscalled(small, tmp_path):

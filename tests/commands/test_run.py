@@ -10,9 +10,11 @@ from studies import Files, finished_study, invoke, needs_plink, plink, read_tsv,
 
 from contra_cli import InputError, run_gwas
 from contra_cli.config import METHOD_NAMES
+from contra_cli.gwas import splits
+from contra_cli.gwas.testing import contra
 from contra_cli.inference.methods import METHODS
-from contra_cli.pipeline import sparse_models, testing, traits
-from contra_cli.simulation.scoring import score_selections
+from contra_cli.pipeline import stages
+from contra_cli.simulation.truth import score_selections
 
 SNP_COLUMNS = (
     "#CHROM POS ID REF ALT A1 A1_FREQ OBS_CT BETA SE P_MARGINAL LOCUS LOCUS_Q STATUS P P_WEIGHTED Q SELECTED"
@@ -105,14 +107,14 @@ def test_a_trait_is_unaffected_by_the_others(small, reference_tables, tmp_path):
 
 def test_test_samples_traits_do_not_choose_the_tests(small, tmp_path, monkeypatch):
     held = np.arange(1501) % 5 == 0
-    monkeypatch.setattr(traits, "held_out", lambda *_: held)
+    monkeypatch.setattr(splits, "held_out_samples", lambda *_: held)
     files = Files(small)
     files.fam.loc[held, "Y"] = 3 - files.fam["Y"][held]
     studies = [finished_study(prefix, splits=1) for prefix in (small, files.write(tmp_path / "flipped"))]
-    first, second = (study.load(sparse_models.models, 0, 0) for study in studies)
-    assert len(first["tested"]) >= 4
-    for name in ("tested", "weights", "effects", "eta"):
-        np.testing.assert_array_equal(first[name], second[name])
+    first, second = (study.get(stages.models, 0)[0][0] for study in studies)
+    assert len(first.tested) >= 4
+    for name in ("tested", "shares", "effects", "eta"):
+        np.testing.assert_array_equal(getattr(first, name), getattr(second, name))
 
 
 @pytest.mark.parametrize("method", METHOD_NAMES)
@@ -190,7 +192,7 @@ def test_splits_tested_together_give_what_each_gives_alone(small, tmp_path, monk
     )
     options = {"method": method, "splits": 7, "kinship": tmp_path / "kin0"}
     together = run_gwas(small, **options)["PHENO1"].loci
-    monkeypatch.setattr(testing, "_SAMPLES_AT_ONCE", 1)
+    monkeypatch.setattr(contra, "_SAMPLES_AT_ONCE", 1)
     np.testing.assert_allclose(run_gwas(small, **options)["PHENO1"].loci["P"], together["P"], rtol=1e-6)
     assert together["TESTED_SHARE"].max() == 1
 

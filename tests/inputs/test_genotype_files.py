@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from readers import read_traits
 
-from contra_cli.inputs import bed
-from contra_cli.inputs.fileset import from_pandas_plink, open_fileset, read_prefix_list
+from contra_cli.genotypes.fileset import from_pandas_plink, open_fileset, read_prefix_list
+from contra_cli.genotypes.twobit import bed
 
 
 @pytest.fixture

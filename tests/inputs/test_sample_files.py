@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 from readers import read_traits
 
-from contra_cli.inputs import kinship
+from contra_cli.inputs import kinship_files
 from contra_cli.inputs.identities import read_sample_lists
 from contra_cli.inputs.samples import read_samples
 
@@ -12,7 +12,7 @@ def read_sample_list(path, samples, **options):
 
 
 def read_kinship(path, samples):
-    found = kinship.read_kinship([str(path)], samples)
+    found = kinship_files.read_kinship([str(path)], samples)
     return [*found.pairs.T, found.kinship]
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from studies import Files, read_tsv, refusal, succeed
 
-from contra_cli.simulation.scoring import score_selections
+from contra_cli.simulation.truth import score_selections
 
 
 def test_a_cohort_from_nothing_is_as_asked(tmp_path):

@@ -4,9 +4,9 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from contra_cli.arrays import random_stream
-from contra_cli.models.tabular.dataset import Features
-from contra_cli.models.tabular.histogram import HistogramConditional
-from contra_cli.simulation.paper import simulate_table
+from contra_cli.paper.datasets import simulate_table
+from contra_cli.tabular.conditionals.histogram import HistogramConditional
+from contra_cli.tabular.dataset import Features
 
 
 def with_column(x, feature, column):

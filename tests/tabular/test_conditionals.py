@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from contra_cli.models.tabular import conditional as conditional_module
-from contra_cli.models.tabular.categorical import CategoricalConditional
-from contra_cli.models.tabular.dataset import Features
-from contra_cli.models.tabular.gaussian import GaussianConditional
-from contra_cli.models.tabular.histogram import HistogramConditional
-from contra_cli.models.tabular.residual import ResidualConditional
+from contra_cli.tabular.conditionals import conditional as conditional_module
+from contra_cli.tabular.conditionals.categorical import CategoricalConditional
+from contra_cli.tabular.conditionals.gaussian import GaussianConditional
+from contra_cli.tabular.conditionals.histogram import HistogramConditional
+from contra_cli.tabular.conditionals.residual import ResidualConditional
+from contra_cli.tabular.dataset import Features
 
 N = 1500
 TRAIN, TEST = np.arange(1000), np.arange(1000, N)

@@ -6,11 +6,12 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from contra_cli.models.tabular import forest, stepwise
-from contra_cli.models.tabular.dataset import Features, Response
-from contra_cli.models.tabular.l1 import L1Model
-from contra_cli.models.tabular.residual import ResidualConditional
-from contra_cli.pipeline.tabular.selector import ContraSelector
+from contra_cli.tabular.conditionals import stepwise
+from contra_cli.tabular.conditionals.residual import ResidualConditional
+from contra_cli.tabular.dataset import Features, Response
+from contra_cli.tabular.responses import forest
+from contra_cli.tabular.responses.l1 import L1Model
+from contra_cli.tabular.selector import ContraSelector
 
 FUNCTIONS = {
     "three factors": lambda a, b, c, d: a * b * c,

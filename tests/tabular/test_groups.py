@@ -8,12 +8,13 @@ from contra_cli.errors import InputError
 from contra_cli.inference.methods import Method, Trial
 from contra_cli.inference.protocols import Law, Splits
 from contra_cli.inference.randomization import p_values
-from contra_cli.models.tabular import conditional, forest
-from contra_cli.models.tabular.dataset import Features, Response
-from contra_cli.models.tabular.groups import Groups
-from contra_cli.pipeline.tabular.dependence import allow_for_groups
-from contra_cli.pipeline.tabular.features import split_samples
-from contra_cli.pipeline.tabular.selector import ContraSelector
+from contra_cli.tabular.conditionals import conditional
+from contra_cli.tabular.dataset import Features, Response
+from contra_cli.tabular.dependence import allow_for_groups
+from contra_cli.tabular.feature_tests import split_samples
+from contra_cli.tabular.groups import Groups
+from contra_cli.tabular.responses import forest
+from contra_cli.tabular.selector import ContraSelector
 
 
 def visits(seed, n_people=80, width=6):

@@ -7,13 +7,13 @@ from sklearn.tree import DecisionTreeClassifier
 from tabular.plain_loop import mixture_loss, plain_p_value, with_column
 
 from contra_cli.arrays import random_stream
-from contra_cli.models.tabular.dataset import Features, Response
-from contra_cli.models.tabular.estimator import EstimatorModel
-from contra_cli.models.tabular.forest import ForestModel
-from contra_cli.models.tabular.histogram import HistogramConditional
-from contra_cli.models.tabular.l1 import L1Model
-from contra_cli.pipeline.tabular.features import feature_p_values
-from contra_cli.simulation.paper import simulate_table
+from contra_cli.paper.datasets import simulate_table
+from contra_cli.tabular.conditionals.histogram import HistogramConditional
+from contra_cli.tabular.dataset import Features, Response
+from contra_cli.tabular.feature_tests import feature_p_values
+from contra_cli.tabular.responses.estimator import EstimatorModel
+from contra_cli.tabular.responses.forest import ForestModel
+from contra_cli.tabular.responses.l1 import L1Model
 
 TRAIN, TEST = np.arange(200), np.arange(200, 300)
 

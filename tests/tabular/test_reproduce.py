@@ -4,11 +4,11 @@ import pytest
 from click.testing import CliRunner
 
 from contra_cli.cli.reproduce import reproduce
-from contra_cli.models.tabular import forest
-from contra_cli.pipeline.tabular import EXPERIMENT_NAMES, reproduction
-from contra_cli.pipeline.tabular.experiments import EXPERIMENTS, run_experiment
-from contra_cli.pipeline.tabular.scores import fcauc_ratio
-from contra_cli.simulation.paper import simulate_table
+from contra_cli.paper import EXPERIMENT_NAMES, reproduction
+from contra_cli.paper.datasets import simulate_table
+from contra_cli.paper.experiments import EXPERIMENTS, run_experiment
+from contra_cli.paper.metrics import fcauc_ratio
+from contra_cli.tabular.responses import forest
 
 
 @pytest.fixture

@@ -18,9 +18,9 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from contra_cli.config import METHOD_NAMES
 from contra_cli.errors import InputError
-from contra_cli.models.tabular import forest
-from contra_cli.pipeline.tabular.selector import ContraSelector
-from contra_cli.simulation.paper import autoregressive, simulate_table
+from contra_cli.paper.datasets import autoregressive, simulate_table
+from contra_cli.tabular.responses import forest
+from contra_cli.tabular.selector import ContraSelector
 
 
 @pytest.fixture(autouse=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from contra_cli.arrays import random_stream
-from contra_cli.genetics.splits import held_out_samples
+from contra_cli.gwas.splits import held_out_samples
 
 
 def held_out(trait, families, train_fraction, seed, split):

@@ -1,1 +1,0 @@
-"""Conditionals and response models."""

@@ -1,1 +1,0 @@
-"""Response models and conditionals for tables of features."""

@@ -1,0 +1,1 @@
+"""Models of one feature given the others. They never see the target."""
