@@ -17,8 +17,8 @@ from contra_cli.pipeline import stages
 from contra_cli.pipeline.graph import step
 stages.passed.meens
 sketch_r2(np.zeros(3), 0, np.zeros(3), np.zeros(3))
-step(keep_samples, stages.candidates, stages.tallies, stages.mind)
-step(keep_samples, stages.candidates, stages.missing, stages.mind)
+step(keep_samples, stages.candidates, stages.tallies, stages.wanted, stages.mind)
+step(keep_samples, stages.candidates, stages.missing, stages.wanted, stages.mind)
 """
 
 

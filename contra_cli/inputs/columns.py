@@ -13,6 +13,7 @@ from contra_cli.errors import InputError
 from contra_cli.wording import shown
 
 MISSING_WORDS = ["", ".", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null"]
+CASE_LABELS = {"case": 1.0, "control": 0.0, "yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0}
 NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
 _MISSING_AMONG_NUMBERS = ["none", "-"]  # Among labels, these are levels.
 MOST_QUOTED = 8

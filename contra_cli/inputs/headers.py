@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 from typing import NamedTuple
 
-from contra_cli.inputs.columns import MISSING_WORDS, NUMBER
+from contra_cli.inputs.columns import CASE_LABELS, MISSING_WORDS, NUMBER
 from contra_cli.inputs.samples import Samples
 
 ID_PLACES = 3
@@ -12,10 +12,10 @@ ID_PLACES = 3
 
 _IID_NAMES = ("ID", "EID", "SAMPLE_ID")
 _OTHER_ID_NAME = re.compile(
-    r"id_?[12]|taxa|<trait>|(sample|subject|individual|animal|accession|genotype|line|name)s?[ _.]?(id)?",
+    r"fid|id_?[12]|taxa|<trait>|(sample|subject|individual|participant|patient|person|animal|plant|accession"
+    r"|genotype|strain|variety|cultivar|entry|line|name)s?[ _.]?(id|name)?",
     re.IGNORECASE,
 )
-_DIGIT = re.compile(r"\d")
 
 
 class IdColumns(NamedTuple):
@@ -31,14 +31,29 @@ def named_id_columns(names: list[str]) -> IdColumns | None:
     return IdColumns(iid, by_capitals.get("FID"), by_capitals.get("SID")) if iid else None
 
 
+def is_id_name(name: str) -> bool:
+    return bool(named_id_columns([name]) or _OTHER_ID_NAME.fullmatch(name))
+
+
+def spelling(cell: str) -> str:
+    """The same for IDs that differ only in their numbers."""
+    return re.sub("[0-9]+", "0", cell)
+
+
 def find_header(head: list[list[str]], samples: Samples) -> int | None:
-    """Which of a table's first lines is its header. None below a sample's row can be."""
+    """Which of a table's first lines is its header. What lies above it is skipped, so is no sample's row."""
     iids = set(samples.iid)
-    strangers = list(takewhile(lambda cells: iids.isdisjoint(cells[:2]), head))
+
+    def names_a_sample(cells: list[str], width: int) -> bool:
+        """A title may happen to hold an ID too, but then it is of another width."""
+        return not iids.isdisjoint(cells[: 2 if len(cells) == width else 1])
+
     for row, cells in enumerate(head):
-        if "IID" in map(str.upper, cells) or (row < len(strangers) and named_id_columns(cells)):
+        if any(names_a_sample(above, len(cells)) for above in head[:row]):
+            break
+        if "IID" in map(str.upper, cells) or (named_id_columns(cells) and iids.isdisjoint(cells[:2])):
             return row
-    for row, cells in enumerate(strangers):
+    for row, cells in enumerate(takewhile(lambda cells: iids.isdisjoint(cells[:2]), head)):
         below = [other for other in head[row + 1 :] if len(other) == len(cells)]
         if 2 * len(below) > len(head) - row - 1 and _names_columns(cells, below, iids):
             return row
@@ -46,25 +61,26 @@ def find_header(head: list[list[str]], samples: Samples) -> int | None:
 
 
 def _names_columns(cells: list[str], below: list[list[str]], iids: set[str]) -> bool:
-    """Whether the line is a header, and no title or row of someone who was not genotyped."""
+    """Whether the line is a header. If it were a stranger's row, their cells would name the traits."""
     columns = [column for column in zip(cells, *below, strict=True) if any(column[1:])]
     if not all(name for name, *_ in columns[1:]):
         return False
-    if any(map(_OTHER_ID_NAME.fullmatch, cells[:2])):
+    if any(map(is_id_name, cells[:2])):
         return True
-    if not any(map(_DIGIT.search, cells[:2])) and all(map(_DIGIT.search, iids)):
-        return not any(cell.lower() in MISSING_WORDS for cell in cells[:2] if cell)
+    for name, *values in columns[:2]:
+        if not iids.isdisjoint(values) and spelling(name) in map(spelling, values):
+            return False
     verdicts = {_stands_out(name, values) for name, *values in columns[1:] if iids.isdisjoint(values)}
     return verdicts - {None} == {True}
 
 
 def _stands_out(name: str, values: list[str]) -> bool | None:
-    """Whether the cell differs in kind from its column, or None where the column is free text."""
-    values = [value for value in values if value.lower() not in MISSING_WORDS]
+    """Whether the cell differs in kind from its column, or None where any text might be a value."""
+
+    def is_coded(cell: str) -> bool:
+        return bool(re.match(NUMBER, cell)) or cell.lower() in CASE_LABELS
+
     if name.lower() in MISSING_WORDS:
         return False
-    if 2 * sum(bool(re.match(NUMBER, value)) for value in values) > len(values):
-        return not re.match(NUMBER, name)
-    if 4 * len(set(values)) <= len(values):
-        return name not in values
-    return None
+    values = [value for value in values if value.lower() not in MISSING_WORDS]
+    return not is_coded(name) if 2 * sum(map(is_coded, values)) > len(values) else None

@@ -7,12 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from contra_cli.arrays import Array
 from contra_cli.errors import InputError
-from contra_cli.inputs.headers import ID_PLACES, IdColumns, find_header, named_id_columns
+from contra_cli.inputs.headers import (
+    ID_PLACES,
+    IdColumns,
+    find_header,
+    is_id_name,
+    named_id_columns,
+    spelling,
+)
 from contra_cli.inputs.samples import Ids, Matches, Samples
 from contra_cli.inputs.tables import EmptyFileError, Table, read_table
 from contra_cli.transcript import report
@@ -102,27 +107,48 @@ def _choose_reading(table: Table, samples: Samples, has_values: bool) -> Reading
             return Reading(named._replace(fid=first))
         return Reading(named)
     names = table.names[: max(1, len(table.names) - has_values)][:ID_PLACES]
-    for place in range(max(1, len(names) - 1)):
-        if ids := _ids_by_content(table, names[place : place + 2], samples):
-            return Reading(ids, passed_over=names[: names.index(ids.iid)])
-    # Nothing matches, so the convention stands.
-    return Reading(named or IdColumns(*reversed(names[:2])))
+    ids = _ids_by_content(table, names[:2], samples, has_values)
+    if not ids and len(names) > 2 and _counts_rows(table.columns[names[0]].text()):
+        ids = _ids_by_content(table, names[1:], samples, has_values)
+    if not ids:  # Nothing matches, so the convention stands.
+        return Reading(named or IdColumns(*reversed(names[:2])))
+    if ids.iid.upper() == "FID":
+        raise InputError(f"{table.path} has a column FID, but none named IID; list each sample's IID too.")
+    return Reading(ids, passed_over=names[: names.index(ids.iid)])
 
 
-def _ids_by_content(table: Table, names: list[str], samples: Samples) -> IdColumns | None:
+def _counts_rows(cells: Array) -> bool:
+    return any(cells.tolist() == list(map(str, range(first, first + len(cells)))) for first in (0, 1))
+
+
+def _ids_by_content(table: Table, names: list[str], samples: Samples, has_values: bool) -> IdColumns | None:
     """Of one column or two: FID and IID if their pairs match, or else the one that holds the IIDs."""
     columns = [table.columns[name].text() for name in names]
     found = [_count_iids(cells, samples) for cells in columns]
-    if len(names) == 2:
-        if _are_pairs(table, names[0], names[1], samples):
-            return IdColumns(iid=names[1], fid=names[0])
-        if found[0] and _could_be_iids(columns[1], samples):
-            if _are_distinct(columns[0]):
-                raise InputError(
-                    f"{table.path}: either of the columns {shown(names[0])} and {shown(names[1])} could hold "
-                    "the samples' IIDs; add a header that says which, such as FID IID."
-                )
-            return IdColumns(names[1])
+    if len(names) == 1:
+        return IdColumns(names[0]) if found[0] else None
+    first, second = names
+    pair = IdColumns(iid=second, fid=first)
+    if _are_pairs(table, first, second, samples):
+        return pair
+    has_families = samples.ids.has_families and not np.array_equal(samples.fid, samples.iid)
+    if has_families and not found[0] and _are_spelt_as(columns[0], samples.fid):
+        return pair if found[1] else None  # The same IID in another family is someone else.
+    # A list may name only strangers, but such a table would be of no use.
+    is_ruled_out = (has_values and not found[1]) or (is_id_name(first) and not is_id_name(second))
+    second_may_be_iids = (
+        not is_ruled_out and _are_distinct(columns[1]) and _are_spelt_as(columns[1], samples.iid)
+    )
+    first_may_be_fids = (
+        has_families and not (has_values or is_ruled_out) and set(columns[0]) <= set(samples.fid)
+    )
+    if second_may_be_iids and (first_may_be_fids or not _are_distinct(columns[0])):
+        return pair if has_families else IdColumns(second)
+    if found[0] and (second_may_be_iids or first_may_be_fids):
+        raise InputError(
+            f"{table.path}: either of the columns {shown(first)} and {shown(second)} could hold the "
+            "samples' IIDs; add a header that says which, such as FID IID."
+        )
     return IdColumns(names[int(np.argmax(found))]) if any(found) else None
 
 
@@ -154,11 +180,7 @@ def _are_distinct(cells: Array) -> bool:
     return len(set(cells)) >= _NEARLY_ALL * len(cells)
 
 
-def _could_be_iids(cells: Array, samples: Samples) -> bool:
-    """Whether they are distinct, and but for their digits spelt as the samples' IIDs are."""
-
-    def spelling(ids: Array) -> pa.Array:
-        return pc.replace_substring_regex(pa.array(ids, pa.large_string()), "[0-9]+", "0")
-
-    alike = pc.is_in(spelling(cells), pc.unique(spelling(samples.iid)))
-    return _are_distinct(cells) and 2 * pc.sum(alike).as_py() >= len(cells)
+def _are_spelt_as(cells: Array, ids: Array) -> bool:
+    """Whether most of the cells differ from some of the IDs only in their numbers."""
+    spellings = set(map(spelling, set(ids)))
+    return 2 * sum(spelling(cell) in spellings for cell in cells) >= len(cells)

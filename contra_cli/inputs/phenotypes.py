@@ -10,7 +10,7 @@ import pandas as pd
 from contra_cli.arrays import Array
 from contra_cli.errors import InputError
 from contra_cli.inputs import limits
-from contra_cli.inputs.columns import MOST_QUOTED, Column
+from contra_cli.inputs.columns import CASE_LABELS, MOST_QUOTED, Column
 from contra_cli.inputs.sample_columns import (
     Role,
     SampleColumn,
@@ -29,10 +29,10 @@ from contra_cli.wording import listed, shown
 log = logging.getLogger(__name__)
 
 _ROLE = Role("--pheno-name", "PHENO", PEDIGREE_COLUMNS, limits.TRAITS)
-_LABELS = {"case": 1.0, "control": 0.0, "yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0}
 # More zeros among 1s and 2s than both of these are more likely a third level than missing values.
 _MOST_MISSING_ZEROS = 5
 _LARGEST_ZERO_SHARE = 0.15
+_WORRYING_ZERO_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -100,12 +100,16 @@ def _check_zeros(column: Column, values: Array, *, settled: bool, embedded: bool
             f"{column.path}: trait {shown(column.name)} is coded 0, 1 and 2, and {zeros:,} of its {known:,} "
             "values are 0; add --1 if it is a score, or --zero-is-missing if 1 is a control and 2 a case."
         )
-    report(log, f"{column.name}: read as 1 = control, 2 = case, 0 = missing ({zeros:,}).", warn=doubtful)
+    report(
+        log,
+        f"{column.name}: read as 1 = control, 2 = case, 0 = missing ({zeros:,}).",
+        warn=not settled and zeros > _WORRYING_ZERO_SHARE * known,
+    )
 
 
 def _from_labels(column: Column, filled: Array) -> Array:
     codes, labels = pd.factorize(column.text()[filled])
-    unknown = np.array([label.lower() not in _LABELS for label in labels], bool)
+    unknown = np.array([label.lower() not in CASE_LABELS for label in labels], bool)
     if unknown.any():
         line = column.lines[filled][unknown[codes].argmax()]
         fault = f"{column.path} line {line}: column {shown(column.name)} has no number or case/control label"
@@ -113,7 +117,7 @@ def _from_labels(column: Column, filled: Array) -> Array:
         seen = f" (the labels are {listed(list(labels), MOST_QUOTED)})" if len(labels) <= MOST_QUOTED else ""
         raise InputError(f"{fault}{seen}; {remedy}", shareable=f"{fault}; {remedy}")
     values = np.full(len(column), np.nan)
-    values[filled] = np.array([_LABELS[label.lower()] for label in labels])[codes]
+    values[filled] = np.array([CASE_LABELS[label.lower()] for label in labels])[codes]
     return values
 
 

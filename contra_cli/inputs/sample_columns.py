@@ -134,6 +134,15 @@ def _numbered(table: Table, data: list[str], role: Role, after: int) -> dict[str
 
 def _stacked(first: SampleColumn, second: SampleColumn, samples: Samples) -> SampleColumn:
     """One column from two files, which must agree on any sample that both give a value for."""
+    codes = [_distinct_values(part.whole) for part in (first, second)]
+    if any(
+        "0" in low and low <= {"0", "1"} and "2" in high and high <= {"0", "1", "2"}
+        for low, high in (codes, codes[::-1])
+    ):
+        raise InputError(
+            f"Of {first.whole.path} and {second.whole.path}, one codes {shown(first.whole.name)} as 0/1 and "
+            "the other as 1/2; use one coding in both."
+        )
     whole = first.whole.followed_by(second.whole)
     rows = np.append(first.rows, len(first.whole) + second.rows)
     cells = pd.DataFrame({"row": rows, "sample": np.append(first.samples, second.samples)})
@@ -144,6 +153,10 @@ def _stacked(first: SampleColumn, second: SampleColumn, samples: Samples) -> Sam
             f"different values of {shown(whole.name)}; rename one column, or keep one value."
         )
     return SampleColumn(whole, cells["row"].to_numpy(), cells["sample"].to_numpy())
+
+
+def _distinct_values(column: Column) -> set[str]:
+    return {cell.removesuffix(".0") for cell in pc.unique(column.cells.filter(has_value(column))).to_pylist()}
 
 
 def has_value(column: Column) -> Array:

@@ -21,14 +21,14 @@ from contra_cli.gwas.cohort.variant_qc import Filters
 from contra_cli.gwas.phenotype import find_refusal
 from contra_cli.gwas.recipe import Recipe
 from contra_cli.gwas.selection.overview import Listing
-from contra_cli.inputs.chromosomes import are_scaffolds
+from contra_cli.inputs.chromosomes import are_scaffolds, canonical
 from contra_cli.inputs.covariates import read_covariates
 from contra_cli.inputs.identities import read_sample_lists
 from contra_cli.inputs.kinship_files import read_kinship
 from contra_cli.inputs.phenotypes import Coding, read_traits
 from contra_cli.inputs.sample_columns import TableSource
 from contra_cli.inputs.variant_lists import conditioned_variants, listed_variants, select_chromosomes
-from contra_cli.inputs.variants import chromosome_numbers
+from contra_cli.inputs.variants import chromosome_names, chromosome_numbers
 from contra_cli.observations import Covariates, Kind, Trait
 from contra_cli.status import Status, describe_left_out, first_reason
 from contra_cli.transcript import report
@@ -169,7 +169,9 @@ def _open_genotypes(settings: Settings) -> Fileset:
 
 def _with_checked_numbers(fileset: Fileset) -> Fileset:
     everything = fileset.as_stored(np.arange(len(fileset.variants)))
-    if fileset.human and (autosomes := autosomes_by_calls(everything, chromosome_numbers(fileset.variants))):
+    has_named_x = "X" in map(canonical, chromosome_names(fileset.variants))
+    numbers = chromosome_numbers(fileset.variants)
+    if fileset.human and (autosomes := autosomes_by_calls(everything, numbers, has_named_x)):
         report(
             log, f"By their calls, the chromosomes numbered 23 to {autosomes} are not a person's X, Y or MT."
         )

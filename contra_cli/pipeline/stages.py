@@ -65,8 +65,8 @@ searches = step(count_search_tasks, candidates)
 batches = step(Recipe.count_batches, recipe)
 
 # QC.
-missing = StageOf("samples", "Sample QC", shards).in_parts(count_missing_calls, PART, candidates)
-kept = step(keep_samples, candidates, missing, mind)
+missing = StageOf("samples", "Sample QC", shards).in_parts(count_missing_calls, PART, candidates, wanted)
+kept = step(keep_samples, candidates, missing, wanted, mind)
 ploidy = StageOf("sexes", "Sex and ploidy").whole(check_sexes, candidates, kept, THREADS)
 genotypes = step(with_ploidy, candidates, kept, ploidy)
 tallies = StageOf("variants", "Variant QC", shards).in_parts(

@@ -142,7 +142,8 @@ def test_kernels_compile_where_no_cache_can_be_written(tmp_path):
     for blocker in (package / "genotypes" / "twobit" / "__pycache__", tmp_path / "home"):
         blocker.touch()
     environment = {"HOME": str(tmp_path / "home"), "PYTHONPATH": str(tmp_path)}
-    script = "from contra_cli.genotypes.twobit.packed import *; print(missing_bits(BIT), missing_bits.stats.cache_path)"
+    script = "from contra_cli.genotypes.twobit.packed import *"
+    script += "; print(missing_bits(BIT), missing_bits.stats.cache_path)"
     assert (
         subprocess.check_output([sys.executable, "-c", script], env=environment, cwd=tmp_path) == b"1 None\n"
     )

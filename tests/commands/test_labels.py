@@ -77,6 +77,18 @@ def test_numbers_that_both_sexes_carry_twice_are_autosomes(small, tmp_path, numb
     assert table_bytes(tmp_path / "found") == table_bytes(tmp_path / "told")
 
 
+@pytest.mark.parametrize("name", ["24", "X"])
+def test_an_x_after_23_autosomes_is_found_without_recorded_sex(with_x, tmp_path, name):
+    male = with_x.fam["SEX"] == 1
+    with_x.bim["CHROM"], with_x.fam["SEX"] = with_x.bim["CHROM"].replace({"3": "23", "4": name}), 0
+    snps = run_gwas(with_x.write(tmp_path / "s"), splits=2)["PHENO1"].snps
+    copies = np.where(np.outer(snps["#CHROM"] == name, male), 1, 2) * ~np.isnan(with_x.dosages)
+    expected = np.nansum(with_x.dosages * copies / 2, axis=1) / copies.sum(axis=1)
+    tested = snps["A1_FREQ"].notna()
+    assert tested.mean() > 0.85
+    np.testing.assert_allclose(snps["A1_FREQ"][tested], expected[tested])
+
+
 def test_a_persons_numbered_x_y_and_mt_stay_what_they_are(with_x, tmp_path):
     with_x.bim["CHROM"] = with_x.bim["CHROM"].replace({"3": "22", "4": "23"})
     with_x.bim.loc[2200:2299, "CHROM"], with_x.bim.loc[2300:, "CHROM"] = "24", "26"

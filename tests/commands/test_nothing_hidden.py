@@ -61,6 +61,28 @@ def test_after_a_merge_of_arrays_the_variants_go(small, run, tmp_path, failed):
     assert ((read_tsv(tmp_path / "o.snps.tsv")["STATUS"] == "geno") == absent).all()
 
 
+def test_samples_that_have_every_tested_variant_stay(small, run, tmp_path):
+    files = Files(small)
+    files.dosages[1800:, :100] = np.nan
+    prefix = files.write(tmp_path / "s")
+    for options, removed in (([], 100), (["--chr", "1-3"], 0)):
+        run(*options, bfile=prefix)
+        assert summary_in(tmp_path)["samples"]["removed by --mind"] == removed
+
+
+def test_both_sides_of_a_lopsided_merge_with_little_overlap_stay(small, run, tmp_path):
+    files = Files(small)
+    files.dosages[100:1200, :130] = files.dosages[1200:, 130:] = np.nan
+    run(bfile=files.write(tmp_path / "s"))
+    assert summary_in(tmp_path)["samples"]["removed by --mind"] < 5  # by chance, on so few variants
+
+
+def test_tables_of_traits_that_a_rerun_lacks_are_named(small, run, tmp_path):
+    run("--pheno", f"{small}.pheno", "--pheno-name", "T1")
+    run("--pheno", f"{small}.pheno", "--pheno-name", "T2")
+    assert "'o.T1.loci.tsv'" in summary_in(tmp_path)["warnings"][0] and (tmp_path / "o.T1.loci.tsv").exists()
+
+
 def test_every_warning_stands_in_the_report_also_after_resuming(small, run, tmp_path):
     options, prefix = ["--resamples", 20], Files(small).take(slice(150)).write(tmp_path / "s")
     warnings = [
@@ -150,5 +172,8 @@ def test_dataframes_give_what_files_do(small, tmp_path, arrange):
 def test_a_dataframes_row_numbers_are_no_ids(small, tmp_path):
     files = Files(small)
     files.fam["FID"] = files.fam["IID"] = np.arange(1501) + 1
-    with pytest.raises(InputError, match="needs IDs"):
-        run_gwas(files.write(tmp_path / "s"), pheno=files.fam["Y"])
+    for pheno in (files.fam["Y"], files.fam[["SEX", "Y"]]):
+        with pytest.raises(InputError, match="needs IDs"):
+            run_gwas(files.write(tmp_path / "s"), pheno=pheno)
+    with pytest.raises(InputError, match="of type dict"):
+        run_gwas(small, pheno={"Y": [1, 2]})

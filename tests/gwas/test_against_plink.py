@@ -83,6 +83,18 @@ def test_hwe_on_x_y_and_mt_is_plinks(awkward, tmp_path, threshold):
     assert set(ours) == set((tmp_path / "plink.snplist").read_text().split()) != set(files.bim["ID"])
 
 
+def test_missing_calls_on_y_count_for_males_only(awkward, tmp_path):
+    files = Files(awkward).take(slice(1700, None))
+    files.fam["PAT"] = "0"
+    files.dosages[np.outer(files.bim["CHROM"] == "Y", files.fam["SEX"] == 2)] = np.nan
+    common = ["--bfile", files.write(tmp_path / "s"), "--mind", 0.025, "--geno", 0.025]
+    plink(*common, "--write-snplist", "--make-just-fam", "--out", tmp_path / "plink")
+    succeed("prune", *common, "--make-bed", "--out", tmp_path / "ours")
+    ours = [name for kind in ("in", "out") for name in (tmp_path / f"ours.prune.{kind}").read_text().split()]
+    assert set(ours) == set((tmp_path / "plink.snplist").read_text().split())
+    assert (tmp_path / "ours.fam").read_text() == (tmp_path / "plink.fam").read_text()
+
+
 def test_a_haploid_genome_is_pruned_as_plink_does(small, tmp_path):
     plink("--bfile", small, "--chr-set", -4, "--make-pgen", "--out", tmp_path / "s")
     (tmp_path / "s.pvar").write_text(

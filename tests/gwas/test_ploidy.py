@@ -63,7 +63,7 @@ def test_sex_and_ploidy_follow_the_calls(record, male_share, named, diploid):
     assert (found.haploid != haploid).sum() <= 2
 
 
-@pytest.mark.parametrize("record", ["right", "swapped", "a few wrong"])
+@pytest.mark.parametrize("record", RECORDS)
 def test_sex_linked_scaffolds_of_a_few_variants(record):
     rng = np.random.default_rng(0)
     sequences = np.arange(len(LAST)) // 8
@@ -72,6 +72,23 @@ def test_sex_linked_scaffolds_of_a_few_variants(record):
         with_one_copy(outbred(rng), haploid, male, rng), RECORDS[record](male), NOWHERE, sequences
     )
     assert (found.sex == 2 - male).all() and (found.haploid == haploid).all()
+
+
+@pytest.mark.parametrize("record", RECORDS)
+@pytest.mark.parametrize("rows", [LAST, np.arange(len(LAST)) < len(LAST) - SIZE + 60])
+def test_an_unnamed_sex_chromosome_that_is_alone_or_short(record, rows):
+    rng = np.random.default_rng(0)
+    male = rng.random(N) < 0.5
+    dosages = with_one_copy(outbred(rng), LAST, male, rng)[rows]
+    found = ploidy_of(dosages, RECORDS[record](male), NOWHERE[rows])
+    assert (found.sex == 2 - male).mean() > 0.98 and (found.haploid == LAST[rows]).all()
+
+
+@pytest.mark.parametrize("design", ["outbred", "inbred", "inbred, with miscalls", "F2", "backcross"])
+def test_no_lone_autosome_or_small_scaffold_passes_for_a_sex_chromosome(design):
+    dosages, recorded = WITHOUT_SEX_CHROMOSOMES[design](np.random.default_rng(0)), 1 + np.arange(N) % 2
+    assert not ploidy_of(dosages[LAST], recorded, NOWHERE[LAST]).sex_linked.any()
+    assert not ploidy_of(dosages, recorded, NOWHERE, np.arange(len(LAST)) // 8).sex_linked.any()
 
 
 def test_a_cohort_of_one_sex_under_the_others_code():

@@ -237,6 +237,20 @@ def test_a_strangers_row_never_names_the_columns(write):
     assert "Name" not in str(refused["PHENO1"])
 
 
+@pytest.mark.parametrize(
+    "stranger", ["s99 s99 Huntington 3", "s99 s99 none unknown", "BLANK Jane Huntington 1.5"]
+)
+def test_a_strangers_rare_label_is_no_column_name(write, stranger):
+    samples = read_samples(write("".join(f"s{k} s{k} 0 0 1 1\n" for k in range(20)), "x.fam"))
+    rows = "".join(f"\ns{k} s{k} {'asthma' if k % 2 else 'gout'} {k}" for k in range(20))
+    assert read_covariates(write(stranger + rows), [], samples).names == ["COVAR1=level 2", "COVAR2"]
+
+
+def test_two_codings_of_one_trait_are_not_mixed(write, samples, refusal):
+    paths = [write("IID y\na 0\n7 1\n", "first"), write("IID y\n007 1\nNA 2\n", "second")]
+    assert "use one coding in both" in refusal(read_traits, paths, [], samples)
+
+
 def test_no_covariates(samples, refusal):
     assert read_covariates(None, [], samples).values.shape == (4, 0)
     assert "--covar" in refusal(read_covariates, None, ["age"], samples)

@@ -85,7 +85,16 @@ NUMBERED = {  # 30 people's FID and IID
         ("trios", "20 1\n23 1\n24 2\n25 1\n", [19, 22, 23, 24]),
         ("trios", "FID IID\n9 500\n", []),
         ("trios", "9 500\n9 501\n9 502\n", []),
-        ("trios", "9 500\n", "either of the columns"),
+        ("trios", "9 500\n", []),
+        ("trios", "9 9b\n", "either of the columns"),
+        ("trios", "900 5\n901 6\n", []),
+        ("trios", "900 900 1\n901 901 2\n", []),
+        ("trios", "Family Person Batch\n900 900 1\n901 901 2\n", []),
+        ("trios", "FID\n7\n8\n", "none named IID"),
+        ("trios", "7 20\n#FID IID\n8 23\n", [19, 22]),
+        ("trios", "7 20\n8 23\nFID IID\n", [19, 22]),
+        ("trios", "20\nFID IID\n8 23\n", "line 2 has 2 cell(s)"),
+        ("trios", "Trial of 20\nFID IID\n8 23\n", [22]),
         ("numbered within trios", "1 3\n2 3\n3 3\n", [2, 5, 8]),
         ("numbered within trios", "50 3\n", []),
         ("no families", "0 20\n0 23\n", [19, 22]),
@@ -112,6 +121,16 @@ def test_a_trait_of_small_numbers_is_no_id_column(write, people):
     )
     traits, _ = read_traits(write("".join(f"{k + 1} {1 + k % 2} {k / 7}\n" for k in range(30))), [], samples)
     assert [trait.values[5] for trait in traits] == [1, 5 / 7]
+
+
+def test_whole_numbers_beside_the_ids_are_a_trait(write):
+    samples = read_samples(write("".join(f"0 {k + 1} 0 0 1 1\n" for k in range(30)), "f"))
+    for header, first in (("", 2000), ("Strain 2019 2020\n", 5)):
+        traits, _ = read_traits(
+            write(header + "".join(f"{k + 1} {first + k} {k / 7}\n" for k in range(30))), [], samples
+        )
+        assert [trait.values[5] for trait in traits] == [first + 5, 5 / 7]
+    assert [trait.name for trait in traits] == ["2019", "2020"]
 
 
 def test_samples_that_differ_by_sid_are_matched_as_plink_does(tmp_path, write, plink2):

@@ -13,13 +13,13 @@ _X, _Y, _MT = 23, 24, 26
 _PROBES = 256
 _LEAST_EXPECTED = 30  # heterozygous calls
 # Shares of the autosomes' heterozygosity, or of their call rate:
-_DIPLOID = 0.6
+_DIPLOID_IN_SOME = 0.3  # No Y or MT comes near, but an X does.
 _DIPLOID_THROUGHOUT = 0.85  # An X with its pseudoautosomal regions stays below this in males.
 _CALLED_IN_BOTH_SEXES = 0.8
 _INBRED = 0.25  # of Hardy-Weinberg's heterozygosity, which no human cohort comes near
 
 
-def autosomes_by_calls(genotypes: Genotypes, numbers: Array) -> int | None:
+def autosomes_by_calls(genotypes: Genotypes, numbers: Array, has_named_x: bool) -> int | None:
     """The highest chromosome number, if the calls show that the numbers are not human ones.
 
     `numbers` has each variant's chromosome, or 0 where that has a name.
@@ -45,7 +45,11 @@ def autosomes_by_calls(genotypes: Genotypes, numbers: Array) -> int | None:
         usual = 1 if np.isnan(usual) else usual
         for number in (_Y, _MT):
             share, call_rate = measure(number, number, everyone)
-            contradicted |= share > _DIPLOID * usual and call_rate > _CALLED_IN_BOTH_SEXES * usual_call_rate
-        shares = [measure(_X, _X, sex == code)[0] for code in (MALE, FEMALE)]
+            contradicted |= (
+                share > _DIPLOID_IN_SOME * usual and call_rate > _CALLED_IN_BOTH_SEXES * usual_call_rate
+            )
+        # Females alone would not show it, unless the file has another X.
+        groups = [everyone] if has_named_x else [sex == MALE, sex == FEMALE]
+        shares = [measure(_X, _X, group)[0] for group in groups]
         contradicted |= all(share > _DIPLOID_THROUGHOUT * usual for share in shares)
     return int(numbers.max()) if contradicted else None

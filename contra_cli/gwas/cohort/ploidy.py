@@ -39,7 +39,10 @@ def find_ploidy(genotypes: Genotypes, sequences: Array, named_x: Array, ordered_
 
     def sex_from(variants: Array) -> Array:
         (seen, expected), _ = count_heterozygotes(genotypes.take(spread_over(variants, _MOST_FOR_SEXES)))
-        return sex_by_calls(genotypes.sex, Heterozygotes(seen, expected * as_recorded.outbreeding))
+        autosomes = as_recorded.usual_count(
+            *(stretch for stretch in stretches if variants[0] in stretch.variants)
+        )
+        return sex_by_calls(genotypes.sex, Heterozygotes(seen, expected * as_recorded.outbreeding), autosomes)
 
     def ploidy_given(sex: Array) -> Ploidy:
         ploidy = Ploidy(sex, haploid=np.zeros_like(named_x), sex_linked=named_x.copy())

@@ -11,6 +11,7 @@ from contra_cli.errors import InputError
 from contra_cli.genotypes.calls import MISSING
 from contra_cli.gwas.cohort.candidates import Candidates
 from contra_cli.gwas.parts import Part
+from contra_cli.observations import MALE, Kind
 from contra_cli.transcript import report
 
 log = logging.getLogger(__name__)
@@ -18,9 +19,11 @@ log = logging.getLogger(__name__)
 SLACK = 1e-9  # A rate exactly at its threshold passes, whatever the rounding.
 _LEAST_FOUNDERS = 50  # Cited: as in PLINK 2.
 # Chosen, to tell merged arrays from failed samples:
-_TIERS = (0.1, 0.25, 0.5, 1.0)  # of a variant's missing rate
-_LEAST_SHARED = 0.05  # of the variants, to judge the samples by
+_TIERS = (0.02, 0.1, 0.25, 0.5, 1.0)  # of a variant's missing rate
+_LEAST_SHARED = 0.01  # of the variants, to judge the samples by,
+_FEWEST_SHARED = 50  # but no fewer
 _WORRYING_LOSS = 0.1  # of the samples
+_Y_TIER = len(_TIERS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,7 @@ class MissingCalls:
     tiers: Array
     n_variants: Array  # in each of those tiers
     counts: Array  # (tiers, samples)
+    in_wanted: Array | None  # at the variants that the user's lists leave, unless those are all
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,18 +42,27 @@ class KeptSamples:
     founders: Array  # among the kept: those that give frequencies and LD for pruning, as in PLINK
 
 
-def count_missing_calls(part: Part, candidates: Candidates) -> MissingCalls:
-    chunk = candidates.genotypes.read(part.of(len(candidates)))
+def count_missing_calls(part: Part, candidates: Candidates, wanted: Array) -> MissingCalls:
+    span = part.of(len(candidates))
+    chunk = candidates.genotypes.read(span)
     tier = np.searchsorted(_TIERS, chunk.counts()[:, MISSING] / chunk.n_samples)
+    tier[candidates.sites.where(span).of_kind(Kind.Y)] = _Y_TIER
     tiers, sizes = np.unique(tier, return_counts=True)
     in_tiers = [chunk] if len(tiers) == 1 else [chunk.take(tier == k) for k in tiers]
-    return MissingCalls(tiers, sizes, np.array([own.missing_by_sample() for own in in_tiers], np.uint16))
+    return MissingCalls(
+        tiers=tiers,
+        n_variants=sizes,
+        counts=np.array([own.missing_by_sample() for own in in_tiers], np.uint16),
+        in_wanted=None if wanted.all() else chunk.take(wanted[span]).missing_by_sample().astype(np.uint16),
+    )
 
 
-def keep_samples(candidates: Candidates, missing: Sequence[MissingCalls], mind: float) -> KeptSamples:
+def keep_samples(
+    candidates: Candidates, missing: Sequence[MissingCalls], wanted: Array, mind: float
+) -> KeptSamples:
     chosen = candidates.genotypes.kept
     kept = chosen.copy()
-    kept[chosen] = _passing(candidates, missing, mind)
+    kept[chosen] = _passing(candidates, missing, wanted, mind)
     if kept.sum() < 2:
         raise InputError(f"--mind {mind:g} leaves {kept.sum()} samples; check the calls or raise it.")
     lost = chosen.sum() - kept.sum()
@@ -65,18 +78,32 @@ def keep_samples(candidates: Candidates, missing: Sequence[MissingCalls], mind: 
     return KeptSamples(kept, founders)
 
 
-def _passing(candidates: Candidates, missing: Sequence[MissingCalls], mind: float) -> Array:
-    """As in PLINK, unless that loses many samples to variants which they all lack, as after a merge."""
-    sizes = np.zeros(len(_TIERS))
-    counts = np.zeros((len(_TIERS), candidates.genotypes.n_samples))
+def _passing(candidates: Candidates, missing: Sequence[MissingCalls], wanted: Array, mind: float) -> Array:
+    """A sample may pass on the variants that are tested, as in PLINK, or on the whole file."""
+    n = candidates.genotypes.n_samples
+    sizes = np.zeros(_Y_TIER + 1)
+    counts = np.zeros((_Y_TIER + 1, n))
+    in_wanted = np.zeros(n)
     for shard in missing:
         sizes[shard.tiers] += shard.n_variants
         counts[shard.tiers] += shard.counts
-    sizes = sizes.cumsum()
-    passing = counts.cumsum(axis=0) <= (mind + SLACK) * sizes[:, None]
-    shared = int(np.argmax(sizes >= _LEAST_SHARED * sizes[-1]))
+        if shard.in_wanted is not None:
+            in_wanted += shard.in_wanted
+    most = mind + SLACK
+    if candidates.like_plink:  # Only here can there be a Y, which counts for males alone.
+        is_male = candidates.genotypes.sex == MALE
+        on_all = counts.sum(axis=0) <= most * sizes.sum()
+        return np.where(is_male, on_all, counts[:_Y_TIER].sum(axis=0) <= most * sizes[:_Y_TIER].sum())
+    on_wanted = np.zeros(n, bool) if wanted.all() else in_wanted <= most * wanted.sum()
+    on_tiers = counts.cumsum(axis=0) <= most * sizes.cumsum()[:, None]
+    return _allowing_for_merges(on_tiers | on_wanted, sizes.cumsum())
+
+
+def _allowing_for_merges(passing: Array, sizes: Array) -> Array:
+    """From who passes on ever more of the variants. If many samples all lack some, those are passed over."""
+    shared = int(np.argmax(sizes >= min(max(_LEAST_SHARED * sizes[-1], _FEWEST_SHARED), sizes[-1])))
     saved = passing[shared] & ~passing[-1]
-    if candidates.like_plink or saved.mean() <= _WORRYING_LOSS:
+    if saved.mean() <= _WORRYING_LOSS:
         return passing[-1]
     report(
         log,

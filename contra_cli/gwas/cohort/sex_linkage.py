@@ -8,7 +8,7 @@ import numpy as np
 from contra_cli.arrays import Array, OrderedMap
 from contra_cli.genotypes.view import Genotypes
 from contra_cli.gwas.cohort.heterozygosity import Heterozygotes, count_heterozygotes, spread_over
-from contra_cli.gwas.cohort.sex import count_one_copy, has_two_sexes
+from contra_cli.gwas.cohort.sex import count_one_copy, has_outbred_samples, has_two_sexes
 from contra_cli.observations import FEMALE, MALE
 
 # Chosen, and checked as those of `sex` are.
@@ -19,6 +19,7 @@ _PROBES = 1024
 _POOLED_PROBES = 4096
 _LEAST_REFERENCE = 30  # heterozygous calls expected elsewhere in a sample's genome
 _MISCALLED = 0.05  # heterozygous calls of one copy, as a share of those of two
+_LACKING_Z = 3  # of a variant's heterozygotes, as a Poisson count
 _LEAST_HAPLOID_SHARE = 0.25  # of a sex chromosome
 
 
@@ -62,7 +63,9 @@ class Survey:
     def __init__(
         self, genotypes: Genotypes, stretches: list[Stretch], sex: Array, ordered_map: OrderedMap
     ) -> None:
-        self._stretches, self._sex = stretches, sex
+        self._genotypes = genotypes
+        self._stretches = stretches
+        self._sex = sex
         groups = sex == MALE, sex == FEMALE, np.ones(len(sex), bool)
         counted = ordered_map(
             lambda stretch: count_heterozygotes(genotypes.take(stretch.probes), *groups), stretches
@@ -104,12 +107,17 @@ class Survey:
         )
 
     def _shows_two_sexes(self, stretch: Stretch) -> bool:
-        """Without other chromosomes, inbred lines among outbred ones would pass for a sex."""
+        found = self._beside_the_rest(stretch)
         has_reference = self._elsewhere(stretch).expected.max() >= _LEAST_REFERENCE
-        if stretch.is_pooled or not (stretch.is_named_x or has_reference):
+        if stretch.is_pooled or not (stretch.is_named_x or has_reference or has_outbred_samples(found)):
             return False
-        others = [count for other, count in self._one_copy_counts.items() if other is not stretch]
-        return has_two_sexes(self._beside_the_rest(stretch), usual_count=float(np.median(others or [0])))
+        return has_two_sexes(found, self.usual_count(stretch) or 0)
+
+    def usual_count(self, *without: Stretch) -> float | None:
+        """How many samples look haploid on a typical one of the other chromosomes, if there are any."""
+        counts = self._one_copy_counts
+        others = [counts[stretch] for stretch in counts if stretch not in without and not stretch.is_named_x]
+        return float(np.median(others)) if others else None
 
     def _beside_the_rest(self, stretch: Stretch) -> Heterozygotes:
         """With what each sample's other chromosomes lead one to expect."""
@@ -144,9 +152,21 @@ class Survey:
         ]
         probes = np.sort(max((np.concatenate(found) for found in by_sex), key=len))
         x = next((stretch for stretch in self._stretches if stretch.is_named_x), None)
-        if len(probes) or x is None:
+        if len(probes):
             return probes
+        if x is None:
+            return self._lacking_in_one_group()
         # The half with the fewest heterozygotes is clear of pseudoautosomal regions.
         overall = self._by_variant[x][-1]
         shares = np.where(overall.expected > 0, overall.shares(), np.inf)
         return x.probes[shares <= np.sort(shares)[(len(shares) - 1) // 2]]
+
+    def _lacking_in_one_group(self) -> Array:
+        """The small sequences' probes that lack heterozygotes, if they all do so in the same samples."""
+        pooled = self._stretches[-1]
+        seen, expected = self._by_variant[pooled][-1]
+        expected = expected * self.outbreeding.mean()
+        lacking = pooled.probes[expected - seen > _LACKING_Z * np.sqrt(expected)]
+        (seen, expected), _ = count_heterozygotes(self._genotypes.take(lacking))
+        found = Heterozygotes(seen, expected * self.outbreeding)
+        return lacking if has_outbred_samples(found) and has_two_sexes(found, usual_count=0) else lacking[:0]

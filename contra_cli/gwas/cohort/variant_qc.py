@@ -34,6 +34,7 @@ class Filters:
 class Tallies(Columnar):
     counts: Array  # of ALT's calls
     frequency: Array  # of ALT, in the founders
+    missing_rate: Array
     varies: Array
     ref_is_minor: Array
     hwe_p: Array
@@ -95,8 +96,11 @@ def tally_variants(
     males = kept.founders & (genotypes.sex == MALE)
     females = kept.founders & (genotypes.sex == FEMALE)
     frequency = allele_frequency(chunk, of_founders, males, haploid)
+    missing_rate = counts[:, MISSING] / chunk.n_samples
     if (on_y := sites.of_kind(Kind.Y)).any():
         frequency[on_y] = mean_dosage(chunk.take(on_y).counts(kept.founders & ~females)) / 2
+        is_male = genotypes.sex == MALE
+        missing_rate[on_y] = chunk.take(on_y).counts(is_male)[:, MISSING] / max(is_male.sum(), 1)
 
     hwe_p = np.ones(len(chunk))
     if test_hwe:
@@ -104,7 +108,7 @@ def tally_variants(
         of_males[haploid] = chunk.take(haploid).counts(males)
         of_founders[haploid] = chunk.take(haploid).counts(females)
         hwe_p = np.where(sites.of_kind(Kind.Y, Kind.MT), 1, exact_p_values(of_founders, of_males))
-    return Tallies(counts, frequency, has_variation, _ref_is_minor(chunk, counts), hwe_p)
+    return Tallies(counts, frequency, missing_rate, has_variation, _ref_is_minor(chunk, counts), hwe_p)
 
 
 def _ref_is_minor(chunk: Chunk, counts: Array) -> Array:
@@ -122,7 +126,7 @@ def filter_variants(
     tallies = Tallies.joined(shards)
     maf = np.nan_to_num(0.5 - np.abs(tallies.frequency - 0.5))
     reasons = {
-        Status.geno: tallies.counts[:, MISSING] > (filters.geno + SLACK) * genotypes.n_samples,
+        Status.geno: tallies.missing_rate > filters.geno + SLACK,
         Status.monomorphic: ~tallies.varies,
         Status.hwe: tallies.hwe_p < (filters.hwe or 0),
         Status.maf: maf < filters.maf - SLACK,
