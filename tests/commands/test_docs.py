@@ -56,3 +56,17 @@ def test_example_data_regenerate(tmp_path):
     kept = {path.name: path.read_bytes() for path in EXAMPLE.parent.glob("celiac.*")}
     assert [name for name, content in kept.items() if (tmp_path / name).read_bytes() != content] == []
     assert len(kept) == 6 and sum(map(len, kept.values())) < 5_000_000
+
+
+def test_the_code_that_the_method_names_exists():
+    sources = {path.name: path for path in (ROOT / "contra_cli").rglob("*.py")}
+    for line in re.findall(
+        r"^Code: (.*?)\n\n", (ROOT / "docs" / "method.md").read_text(), re.MULTILINE | re.DOTALL
+    ):
+        names = re.findall("`(.*?)`", line)
+        files = [name for name in names if name.endswith(".py")]
+        assert all(str(sources[Path(name).name]).endswith(name) for name in files)
+        text = "".join(sources[Path(name).name].read_text() for name in files)
+        assert all(
+            re.search(rf"(def|class) {name.split('.')[-1]}\b", text) for name in set(names) - set(files)
+        )
