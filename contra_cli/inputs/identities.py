@@ -131,6 +131,8 @@ def _ids_by_content(table: Table, names: list[str], samples: Samples, has_values
     pair = IdColumns(iid=second, fid=first)
     if _are_pairs(table, first, second, samples):
         return pair
+    if found[1] and is_id_name(second) and not is_id_name(first) and _counts_rows(columns[0]):
+        return IdColumns(second)
     has_families = samples.ids.has_families and not np.array_equal(samples.fid, samples.iid)
     if has_families and not found[0] and _are_spelt_as(columns[0], samples.fid):
         return pair if found[1] else None  # The same IID in another family is someone else.

@@ -12,7 +12,7 @@ from contra_cli.inference.ranks import normal_scores
 from contra_cli.tabular.frame_layout import FrameLayout
 from contra_cli.tabular.groups import Groups
 
-_CURVE_DEGREE = 5  # Set by judgement; checked on the tables of benchmarks/tables.py
+_CURVE_DEGREE = 5  # Chosen; checked on the tables of benchmarks/tables.py
 
 
 def standardised(values: Array) -> Array:

@@ -39,7 +39,7 @@ CONDITIONALS: dict[str, type[TableConditional]] = {
     "gaussian": GaussianConditional,
     "categorical": CategoricalConditional,
 }
-# These are set by judgement, and checked on the tables of benchmarks/tables.py.
+# These are chosen, and checked on the tables of benchmarks/tables.py.
 MIN_SAMPLES = 10  # or groups
 _DISCRETE_VALUES = 10  # `auto` reads a feature with no more values than this as categorical.
 _MAX_CATEGORIES = 100

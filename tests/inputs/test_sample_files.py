@@ -101,6 +101,7 @@ NUMBERED = {  # 30 people's FID and IID
         ("no families", "7 19\n7 20\n8 22\n8 23\n", [18, 19, 21, 22]),
         ("no families", "7 20\n8 23\n", "either of the columns"),
         ("doubled", "7 20\n8 23\n", "either of the columns"),
+        ("no families", '"","Taxa"\n"1",20\n"2",23\n', [19, 22]),
         ("doubled", "Sample\n20\n23\n", [19, 22]),
     ],
 )

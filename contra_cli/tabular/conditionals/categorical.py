@@ -10,7 +10,7 @@ from contra_cli.inference.protocols import Law
 from contra_cli.tabular.conditionals.conditional import TableConditional
 from contra_cli.tabular.conditionals.predictors import PredictorSearch, ridge_index
 
-_WEAK_PENALTY = 1000.0  # as scikit-learn's C: set by judgement, to keep a separable fit finite
+_WEAK_PENALTY = 1000.0  # as scikit-learn's C: chosen, to keep a separable fit finite
 
 
 class CategoricalConditional(TableConditional):

@@ -16,7 +16,7 @@ from contra_cli.tabular.conditionals.conditional import (
 
 _RIDGE = 1e-8  # Keeps the covariance of collinear columns invertible.
 # Shrinkage overstates what is left of a well-predicted feature, so it is only for tables with fewer
-# samples a column than this. Set by judgement.
+# samples a column than this. Chosen.
 _SAMPLES_PER_COLUMN = 2
 
 

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 N_BINS = 20
 _BINNED_QUANTILES = (0.05, 0.95)
 _HIDDEN_LAYERS = (32, 32)
-# The paper does not give these. They are set by judgement, and docs/paper.md measures the result.
+# The paper does not give these. They are chosen, and docs/paper.md measures the result.
 _BATCH = 200
 _WEIGHT_DECAY = 1.0
 _LEARNING_RATE = 0.1

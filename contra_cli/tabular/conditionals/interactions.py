@@ -10,7 +10,7 @@ from contra_cli.tabular.dataset import Features, standardised
 
 Product = tuple[int, ...]  # the columns that are multiplied
 
-# These bound the time, and are set by judgement.
+# These bound the time, and are chosen.
 _SEARCHED = {2: 500, 3: 64, 4: 24}  # columns that are searched in full, by the number of factors
 _BEST = 10  # products that each search offers
 _BLOCK_ROWS = 2048

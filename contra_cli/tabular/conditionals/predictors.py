@@ -29,7 +29,7 @@ from contra_cli.tabular.dataset import Features, standardised
 
 log = logging.getLogger(__name__)
 
-# Set by judgement; checked on the tables of benchmarks/tables.py.
+# Chosen; checked on the tables of benchmarks/tables.py.
 _RIDGE_PENALTIES = np.logspace(-5, 2, 8)  # for each sample
 _MAX_LEADING = 10  # features that get steps and hinges
 _MAX_PAIRED = 20  # of their columns, which get every product of two

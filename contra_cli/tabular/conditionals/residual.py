@@ -15,7 +15,7 @@ from contra_cli.tabular.conditionals.conditional import (
 )
 from contra_cli.tabular.conditionals.predictors import PredictorSearch, ridge_index
 
-# Set by judgement; checked on the tables of benchmarks/tables.py.
+# Chosen; checked on the tables of benchmarks/tables.py.
 _DONOR_SHARE = 0.05  # of the samples, on each side
 _LEAST_SPREAD = 0.1  # as a share of the mean spread
 

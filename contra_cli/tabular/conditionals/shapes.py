@@ -7,7 +7,7 @@ from sklearn.tree import DecisionTreeRegressor
 from contra_cli.arrays import Array
 from contra_cli.tabular.dataset import standardised
 
-_KNOTS = np.linspace(0, 1, 33)[1:-1]  # Quantiles, set by judgement
+_KNOTS = np.linspace(0, 1, 33)[1:-1]  # Quantiles, chosen
 # Tuned on noisy copies of eleven functions, of which benchmarks/tables.py has six, at other seeds.
 _LEAVES = 16
 

@@ -5,7 +5,7 @@ import numpy as np
 from contra_cli.arrays import Array
 from contra_cli.tabular.groups import Groups
 
-# These bound the time and the overfitting. Set by judgement; checked on benchmarks/tables.py.
+# These bound the time and the overfitting. Chosen; checked on benchmarks/tables.py.
 _SAMPLES_PER_TERM = 8
 _MAX_TERMS = 80
 _MAX_PASSED_OVER = 20

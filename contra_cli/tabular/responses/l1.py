@@ -11,7 +11,7 @@ from sklearn.linear_model import Lasso, LogisticRegression
 from contra_cli.arrays import Array
 from contra_cli.tabular.responses.response import TableModel
 
-# These four trade time for precision, and are set by judgement. The FDR does not rest on them.
+# These four trade time for precision, and are chosen. The FDR does not rest on them.
 _PATH = 0.65 ** np.arange(1, 17)  # Shares of the least penalty that leaves no coefficient
 _PATIENCE = 2  # steps along the path without a lower error
 _LASSO_TOLERANCE = 1e-3
