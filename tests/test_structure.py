@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 from studies import ROOT
 
-from contra_cli.pipeline.stages import STAGES, stages_for
+from contra_cli.pipeline.stages import EVIDENCE, STAGES, stages_for
 
 MISTAKES = """
 import numpy as np
@@ -28,7 +28,7 @@ def test_no_two_files_share_a_name():
 
 
 def test_the_table_holds_every_stage_after_those_that_it_needs():
-    assert set(STAGES[-1].stages()) == set(STAGES)
+    assert set(EVIDENCE.stages()) == set(STAGES)
     assert all(stages_for(stage)[-1] is stage for stage in STAGES)
 
 

@@ -1,7 +1,7 @@
 """A run as separate jobs: plan it, run tasks anywhere that shares the files, and finish."""
 
 import logging
-from contextlib import suppress
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from contra_cli.outputs.provenance import describe_versions
 from contra_cli.pipeline.encoding import fingerprint
 from contra_cli.pipeline.graph import Stage
 from contra_cli.pipeline.loading import Inputs
-from contra_cli.pipeline.plan import Plan, load_plan, planned_settings, save_plan, stored_plan_id
+from contra_cli.pipeline.plan import Plan, load_plan, save_plan
 from contra_cli.pipeline.stages import STAGES, stage_named, stages_for
 from contra_cli.pipeline.store import RunDirectory
 from contra_cli.pipeline.study import Study
@@ -49,8 +49,23 @@ def plan(settings: Settings, config: str | None, replace: bool, dry_run: bool) -
     if settings.memory:
         affordable_threads(study)
     planned = Plan.of(study)
+    earlier = _earlier_plan(directory, may_be_damaged=replace or dry_run)
+    is_same = earlier and earlier.inputs == planned.inputs and not earlier.changed_settings(planned)
+    if earlier and is_same:
+        study = earlier.study(study.inputs, directory)
+        planned = earlier.continued_by(study)
+    elif earlier and not (replace or dry_run):
+        _refuse_to_displace(directory, earlier, planned)
     if not dry_run:
-        _record(directory, planned, replace)
+        directory.create()
+        if directory.plan_file.exists() and not is_same:
+            directory.forget_receipt()
+            log.warning(
+                "This plan replaces the one in %s. Stored results are reused where they apply.",
+                directory.path,
+            )
+        if planned != earlier:
+            save_plan(directory, planned)
     return Schedule(
         plan_id=planned.id,
         directory=directory.path.absolute(),
@@ -60,29 +75,19 @@ def plan(settings: Settings, config: str | None, replace: bool, dry_run: bool) -
     )
 
 
-def _record(directory: RunDirectory, planned: Plan, replace: bool) -> None:
-    has_plan = directory.plan_file.exists()
-    if has_plan and not replace:
-        _refuse_to_displace(directory, planned)
-    directory.create()
-    if has_plan:
-        with suppress(InputError):  # A damaged plan can be replaced too.
-            if stored_plan_id(directory) == planned.id:
-                return
-        log.warning(
-            "This plan replaces the one in %s. Stored results are reused where they apply.", directory.path
-        )
-    save_plan(directory, planned)
+def _earlier_plan(directory: RunDirectory, *, may_be_damaged: bool) -> Plan | None:
+    try:
+        return load_plan(directory) if directory.plan_file.exists() else None
+    except InputError:
+        if may_be_damaged:
+            return None
+        raise
 
 
-def _refuse_to_displace(directory: RunDirectory, planned: Plan) -> None:
+def _refuse_to_displace(directory: RunDirectory, earlier: Plan, planned: Plan) -> None:
     """An unfinished plan may have jobs in a queue. With the same settings they do what is still wanted."""
-    if directory.load_receipt().get("plan", "") == stored_plan_id(directory):
-        return
-    old, new = planned_settings(directory), planned.settings
-    if changed := sorted(
-        name for name in (old | new).keys() - {"work_dir"} if old.get(name) != new.get(name)
-    ):
+    is_finished = directory.load_receipt().get("plan") == earlier.id
+    if not is_finished and (changed := earlier.changed_settings(planned)):
         raise InputError(
             f"{directory.path} holds an unfinished plan with other settings ({', '.join(changed)}); "
             "finish it first, name another --work-dir, or give it up with --replace."
@@ -104,10 +109,11 @@ def run_task(
     count = study.count_tasks(stage)
     if index >= (jobs := jobs or count):
         raise InputError(f"There is no task {index} of {name}; they run from 0 to {jobs - 1}.")
-    _require(study, stages_for(stage)[:-1])
     share = range(count)[Part(index, jobs).of(count)]
+    traits = study.traits_of(stage, share)
+    _require(study, stages_for(stage)[:-1], traits)
     with thread_pool(study):
-        run_tasks(study, stage, [task for task in study.missing(stage) if task in share])
+        run_tasks(study, stage, [task for task in study.missing(stage, traits) if task in share])
 
 
 def finish(
@@ -139,12 +145,18 @@ def _planned_study(directory: RunDirectory, plan_id: str | None, **own_settings:
     directory.make_private()
     inputs = planned.load_inputs(directory.path, **own_settings)
     check_result_paths(inputs)
-    return Study(inputs, directory, planned.evidence), planned.id
+    study = planned.study(inputs, directory)
+    continued = planned.continued_by(study)
+    if continued != planned:  # After an upgrade. Loading took a while, so another plan may have come.
+        directory.create()
+        if load_plan(directory) == planned:
+            save_plan(directory, continued)
+    return study, continued.id
 
 
-def _require(study: Study, stages: list[Stage]) -> None:
+def _require(study: Study, stages: list[Stage], traits: Collection[int] | None = None) -> None:
     if missing := [
-        f"{stage.name} {_as_ranges(tasks)}" for stage in stages if (tasks := study.missing(stage))
+        f"{stage.name} {_as_ranges(tasks)}" for stage in stages if (tasks := study.missing(stage, traits))
     ]:
         raise InputError(f"Tasks are missing: {'; '.join(missing)}. Run them with `contra-gwas task`.")
 

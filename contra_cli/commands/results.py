@@ -22,7 +22,7 @@ from contra_cli.outputs.report.findings import FULL_SECTIONS, SUMMARY_FORMAT, Fi
 from contra_cli.outputs.stale import earlier_tables, outdated_files, set_aside, stale_folder
 from contra_cli.outputs.tsv import write_tsv
 from contra_cli.pipeline.loading import Inputs, describe_refusals
-from contra_cli.pipeline.stages import STAGES
+from contra_cli.pipeline.stages import EVIDENCE
 from contra_cli.pipeline.study import Study
 from contra_cli.status import Status
 from contra_cli.transcript import Transcript, report
@@ -89,9 +89,14 @@ def _sort_traits(study: Study) -> tuple[list[int], dict[str, InputError]]:
     analysed = []
     refused = dict(study.inputs.refused_traits)
     for number, trait in enumerate(study.inputs.traits):
-        outcome = study.glance(STAGES[-1], number)
+        outcome = study.glance(EVIDENCE, number)
         for message in outcome.messages:
             report(log, message.text, warn=message.is_warning)
+        if outcome.release != __version__:
+            log.warning(
+                "The plan keeps evidence from contra-gwas %s. `contra-gwas run` would compute it again.",
+                outcome.release,
+            )
         if outcome.refusal:
             refused[trait.name] = InputError(outcome.refusal)
         else:
@@ -116,12 +121,12 @@ def write_results(
     inputs, settings = study.inputs, study.inputs.settings
     stems = _trait_stems(inputs)
     analysed, refused = _sort_traits(study)
-    first: Evidence = study.load(STAGES[-1], analysed[0]).value
+    first: Evidence = study.load(EVIDENCE, analysed[0]).value
     files = run_files(settings.out)
     with staged_files() as stage:
 
         def write_trait(number: int) -> _Written:
-            evidence = first if number == analysed[0] else study.load(STAGES[-1], number).value
+            evidence = first if number == analysed[0] else study.load(EVIDENCE, number).value
             result = tables_of(inputs, evidence)
             snps, loci = trait_tables(stems[evidence.trait.name])
             write_tsv(result.snps, stage(snps))

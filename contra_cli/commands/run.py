@@ -56,7 +56,7 @@ def _working_in(study: Study, directory: RunDirectory) -> Iterator[None]:
 
 def run_analysis(study: Study, runner: TaskRunner = on_threads) -> None:
     """Leave every trait's evidence in the store."""
-    if not study.missing(stages.STAGES[-1]):
+    if not study.missing(stages.EVIDENCE):
         log.info("Every trait's evidence is stored, so no stage runs.")
         return
     first = stages.stages_for(stages.loci)

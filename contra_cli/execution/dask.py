@@ -1,6 +1,5 @@
 """Running tasks on a Dask cluster. Workers get the plan and a task number, and read the files themselves."""
 
-import errno
 import json
 import logging
 import queue
@@ -47,7 +46,7 @@ class _Share:
 def _open_study(plan: Plan, directory: Path, threads: int, memory: int) -> Study:
     study = Study(plan.load_inputs(directory, threads=threads, memory=memory), RunDirectory(directory))
     if Plan.of(study).evidence != plan.evidence:
-        raise InputError("A Dask worker has another version of contra-gwas; install the same one everywhere.")
+        raise InputError("It has another version of contra-gwas; install the same one everywhere.")
     return study
 
 
@@ -61,11 +60,11 @@ def _load_share(plan: str, directory: str, memory: int | None) -> _Share:
     if limits.memory_limit:  # Dask stops giving a worker tasks before its limit is reached.
         cap = min(cap, int(limits.memory_limit * (limits.memory_pause_fraction or 1)) >> 20)
     threadpool_limits(1)
-    study = _open_study(Plan(**json.loads(plan)), Path(directory), threads=threads, memory=cap)
     try:
+        study = _open_study(Plan(**json.loads(plan)), Path(directory), threads=threads, memory=cap)
         allowed = affordable_threads(study)
     except InputError as error:  # Not a refusal, which would discard what other workers have stored.
-        raise OSError(errno.ENOMEM, str(error).removesuffix("."), f"Worker {worker.address}") from None
+        raise OSError(0, str(error).removesuffix("."), f"Worker {worker.address}") from None
     shortfall = f"{cap} MB allows {allowed} of a worker's {threads} threads." if allowed < threads else None
     return _Share(study, threading.Semaphore(allowed), shortfall)
 

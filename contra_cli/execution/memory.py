@@ -9,6 +9,7 @@ from contra_cli.errors import InputError
 from contra_cli.execution.resources import usable_cores, usable_memory_mb
 from contra_cli.genotypes.king import MOST_MARKERS
 from contra_cli.genotypes.view import chunk_rows, variant_bytes
+from contra_cli.gwas.cohort.candidates import count_shards
 from contra_cli.pipeline.study import Study
 
 log = logging.getLogger(__name__)
@@ -36,7 +37,9 @@ def estimate_bytes(study: Study) -> tuple[int, int]:
     shared += columns * (24 * n + 8 * variants) + max(components, planes, live_traits * per_trait)
     if inputs.candidates.sites.on_scaffold.any():
         shared += 1200 * variants  # every variant's sketch, as it is joined
-    return shared, 4 * chunk + 400 * variants + 16 * n * columns
+    # With more threads than shards, more than two passes are under way.
+    own_traits = min(len(inputs.traits), study.traits_a_pass) * per_trait // count_shards(inputs.candidates)
+    return shared, 4 * chunk + 400 * variants + 16 * n * columns + own_traits
 
 
 def affordable_threads(study: Study) -> int:

@@ -10,7 +10,8 @@ from contra_cli.gwas.glm import Family
 from contra_cli.gwas.phenotype import Phenotype
 from contra_cli.gwas.recipe import Recipe
 
-_LARGEST_FAMILY_SHARE = 0.1  # Chosen. A family with more of the samples is split like unrelated people.
+_LARGEST_UNSPLIT_SHARE = 0.1  # Chosen. A family with more of the samples is split like unrelated people.
+_STRATA = (0.25, 0.5, 0.75)  # Chosen: quantiles of the families' mean traits.
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +50,11 @@ def held_out_samples(y: Array, families: Array, train_fraction: float, seed: int
     """
     known = ~np.isnan(y)
     own = families[known]
-    too_large = np.bincount(own)[own] > max(2, _LARGEST_FAMILY_SHARE * len(own))
+    too_large = np.bincount(own)[own] > max(2, _LARGEST_UNSPLIT_SHARE * len(own))
     labels, family = np.unique(np.where(too_large, -1 - np.arange(len(own)), own), return_inverse=True)
     sizes = np.bincount(family)
     levels = np.bincount(family, y[known]) / sizes
-    quartiles = np.quantile(levels, [0.25, 0.5, 0.75])
+    quartiles = np.quantile(levels, _STRATA)
     strata = np.searchsorted(quartiles, levels, "left") + np.searchsorted(quartiles, levels, "right")
     test_fraction = 1 - train_fraction
     circle, arc = divmod(split, int(1 / test_fraction + 1e-6))

@@ -12,7 +12,7 @@ import numpy as np
 from contra_cli.arrays import Array
 from contra_cli.jit import kernel
 
-BOOTSTRAP_QUANTILES = (0.05, 0.95)
+BOOTSTRAP_QUANTILES = (0.05, 0.95)  # Chosen.
 
 
 @dataclass(frozen=True)

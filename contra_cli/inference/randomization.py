@@ -9,7 +9,7 @@ from contra_cli.inference.methods import Method, Trial
 from contra_cli.inference.tails import drawn_sums, lower_tails
 from contra_cli.jit import kernel
 
-REWEIGHTED_DRAWS = 1000
+REWEIGHTED_DRAWS = 1000  # Chosen.
 
 
 # Maps each split's observed sum to the one that is as extreme among independent samples.

@@ -10,6 +10,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 
+from contra_cli import __version__
 from contra_cli.arrays import Array
 from contra_cli.transcript import Message
 
@@ -24,6 +25,7 @@ class Outcome:
     value: Any = None
     messages: Sequence[Message] = ()  # its own, and those of all that it read
     refusal: str | None = None  # why the trait has no value
+    release: str = __version__
 
 
 def encode(outcome: Outcome) -> Arrays:
@@ -47,6 +49,7 @@ def encode(outcome: Outcome) -> Arrays:
         "value": plain(outcome.value, "value"),
         "messages": outcome.messages,
         "refusal": outcome.refusal,
+        "release": outcome.release,
     }
     return arrays | {RECORD: np.array(json.dumps(record))}
 
@@ -72,7 +75,12 @@ def decode(arrays: Arrays, value_type: Any) -> Outcome:
 def decode_remarks(arrays: Arrays) -> Outcome:
     """With the value left as plain JSON, so that `record` is all that it needs."""
     record = json.loads(arrays[RECORD].item())
-    return Outcome(record["value"], [Message(*message) for message in record["messages"]], record["refusal"])
+    return Outcome(
+        record["value"],
+        [Message(*message) for message in record["messages"]],
+        record["refusal"],
+        record["release"],
+    )
 
 
 @cache

@@ -1,6 +1,6 @@
 """A run's settings, recorded so that jobs elsewhere, and later releases, can carry it out."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,8 @@ from contra_cli.errors import InputError
 from contra_cli.genotypes.fileset import file_fingerprint
 from contra_cli.pipeline.encoding import fingerprint
 from contra_cli.pipeline.loading import Inputs, load_analysis
-from contra_cli.pipeline.stages import STAGES
-from contra_cli.pipeline.store import FORMAT, RunDirectory
+from contra_cli.pipeline.stages import EVIDENCE
+from contra_cli.pipeline.store import RunDirectory
 from contra_cli.pipeline.study import Study
 
 
@@ -19,59 +19,64 @@ class Plan:
     """The fields of plan.json."""
 
     settings: dict[str, Any]
-    inputs: list[str]  # a fingerprint of each file
+    inputs: list[str]  # a fingerprint of each file; none in a plan of format 1
     evidence: dict[str, str]  # each trait's folder
-    format: int = FORMAT
+    id: str  # of the settings and inputs that the evidence is for
 
     @classmethod
     def of(cls, study: Study) -> "Plan":
-        inputs = study.inputs
-        names = [trait.name for trait in inputs.traits]
-        evidence = dict(zip(names, study.keys(STAGES[-1]), strict=True))
-        return cls(inputs.settings.portable(), _fingerprints(inputs), evidence)
+        settings = study.inputs.settings.portable()
+        inputs = _fingerprints(study.inputs)
+        names = [trait.name for trait in study.inputs.traits]
+        return cls(
+            settings, inputs, dict(zip(names, study.keys(EVIDENCE), strict=True)), _identify(settings, inputs)
+        )
 
-    @property
-    def id(self) -> str:
-        # Naming the directory that it lies in does not make it another plan.
-        return fingerprint(self.settings | {"work_dir": None}, self.inputs, self.evidence)
+    def changed_settings(self, other: "Plan") -> list[str]:
+        """Naming the directory that it lies in does not make it another plan."""
+        ours, theirs = (Settings(**plan.settings).portable() for plan in (self, other))
+        return sorted(
+            name for name in (ours | theirs).keys() - {"work_dir"} if ours.get(name) != theirs.get(name)
+        )
 
     def load_inputs(self, directory: Path, **own_settings: Any) -> Inputs:
         settings: dict[str, Any] = self.settings | own_settings | {"work_dir": directory}
         inputs = load_analysis(Settings(**settings))
-        if _fingerprints(inputs) != self.inputs:
+        if self.inputs and _fingerprints(inputs) != self.inputs:
             raise InputError(f"The inputs have changed since {directory} was planned; plan it again.")
         return inputs
 
+    def study(self, inputs: Inputs, directory: RunDirectory) -> Study:
+        """With the evidence that the plan already has, whichever release made it."""
+        is_unedited = self.id == _identify(self.settings, self.inputs)
+        stored = {name: key for name, key in self.evidence.items() if is_unedited and directory.has(key, 0)}
+        return Study(inputs, directory, stored)
+
+    def continued_by(self, study: Study) -> "Plan":
+        """With the folders in which this release will leave the evidence that is still to come."""
+        current = Plan.of(study)
+        return replace(current, settings=self.settings, id=_identify(self.settings, current.inputs))
+
+
+def _identify(settings: dict[str, Any], inputs: list[str]) -> str:
+    return fingerprint(settings | {"work_dir": None}, inputs)
+
 
 def _fingerprints(inputs: Inputs) -> list[str]:
-    return [
-        *inputs.fileset.fingerprint(),
-        *(file_fingerprint(Path(path)) for path in inputs.settings.input_files),
-    ]
+    tables = [file_fingerprint(Path(path)) for path in inputs.settings.input_files]
+    return [*inputs.fileset.fingerprint(), *tables]
 
 
 def save_plan(directory: RunDirectory, plan: Plan) -> None:
     directory.save_plan(asdict(plan))
 
 
-def planned_settings(directory: RunDirectory) -> dict[str, Any]:
-    """In today's form, from a plan of any format."""
-    return Settings(**directory.load_plan()["settings"]).portable()
-
-
-def stored_plan_id(directory: RunDirectory) -> str | None:
-    """None for a plan of format 1."""
-    stored = directory.load_plan()
-    return Plan(**stored).id if "format" in stored else None
-
-
 def load_plan(directory: RunDirectory) -> Plan:
-    """A plan of format 1 has the same settings, but keys of results that this release cannot use."""
+    """Of format 1, only the settings are of use: its keys name results of another layout."""
     stored = directory.load_plan()
-    if "format" in stored:
-        return Plan(**stored)
-    settings = Settings(**stored["settings"])
-    plan = Plan.of(Study(load_analysis(settings), directory))
-    directory.create()
-    save_plan(directory, plan)
+    try:
+        plan = Plan(stored["settings"], [], {}, id="") if "keys" in stored else Plan(**stored)
+        Settings(**plan.settings)
+    except (KeyError, TypeError):
+        raise directory.damaged_plan() from None
     return plan

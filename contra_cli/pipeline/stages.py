@@ -1,5 +1,7 @@
 """The analysis, in the order of docs/method.md. `graph.py` explains the three kinds of line."""
 
+from typing import cast
+
 from contra_cli.errors import InputError
 from contra_cli.genotypes.ld import Sketcher
 from contra_cli.gwas.cohort.candidates import count_shards, group_sequences
@@ -163,6 +165,7 @@ evidence = StageOf("evidence", "Evidence").whole(
 )
 
 STAGES = [value for value in list(globals().values()) if isinstance(value, Stage)]
+EVIDENCE = cast(Stage, evidence)  # The one durable result.
 
 
 def stages_for(*values: object) -> list[Stage]:

@@ -16,7 +16,7 @@ import numpy as np
 
 from contra_cli.errors import InputError
 from contra_cli.outputs.atomic import staged_files
-from contra_cli.pipeline.encoding import Arrays
+from contra_cli.pipeline.encoding import RECORD, Arrays
 from contra_cli.pipeline.stages import STAGES
 
 log = logging.getLogger(__name__)
@@ -103,12 +103,14 @@ class RunDirectory:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.make_private()
         if self._stored_format() == 1:
-            if self.plan_file.exists() and "format" not in (plan := self.load_plan()):
-                self._write_json(self.path / "plan.format1.json", plan)
+            if self.plan_file.exists() and not (backup := self.path / "plan.format1.json").exists():
+                with staged_files() as stage:
+                    stage(backup).write_bytes(self.plan_file.read_bytes())
             log.warning(
                 "%s",
                 f"{self.path} was written by an earlier release. Its plan, settings and files are kept, but "
-                f"these stages must run again: {', '.join(stage.name for stage in STAGES)}.",
+                "these stages must run again, on the inputs as they now are: "
+                f"{', '.join(stage.name for stage in STAGES)}.",
             )
         self._write_json(self._marker, {"format": FORMAT})
 
@@ -125,13 +127,21 @@ class RunDirectory:
                 )
 
     def save_plan(self, plan: dict[str, Any]) -> None:
-        self._receipt.unlink(missing_ok=True)
         self._write_json(self.plan_file, plan)
+
+    def forget_receipt(self) -> None:
+        self._receipt.unlink(missing_ok=True)
+
+    def damaged_plan(self) -> InputError:
+        return InputError(f"{self.plan_file} is damaged; plan again, with --replace.")
 
     def load_plan(self) -> dict[str, Any]:
         if not self.plan_file.exists():
             raise InputError(f"{self.path} holds no plan; make one with `contra-gwas plan`.")
-        return self._read_json(self.plan_file)
+        try:
+            return self._read_json(self.plan_file)
+        except InputError:
+            raise self.damaged_plan() from None
 
     def save_receipt(self, receipt: dict[str, Any]) -> None:
         self._write_json(self._receipt, receipt)
@@ -150,8 +160,12 @@ class RunDirectory:
         return self._file(key, part).is_file()
 
     def finished(self, key: str) -> set[int]:
-        files = (self.path / key).glob("*.npz")
-        return {int(file.stem) for file in files if _TASK_FILE.fullmatch(file.name) and file.is_file()}
+        try:
+            with os.scandir(self.path / key) as entries:
+                names = [entry.name for entry in entries if entry.is_file()]
+        except (FileNotFoundError, NotADirectoryError):
+            return set()
+        return {int(found[1]) for found in map(_TASK_FILE.fullmatch, names) if found}
 
     def save(self, key: str, part: int, arrays: Arrays) -> None:
         file = self._file(key, part)
@@ -164,8 +178,8 @@ class RunDirectory:
         file = self._file(key, part)
         try:
             with np.load(file) as arrays:
-                return {name: arrays[name] for name in only or arrays}
-        except (zipfile.BadZipFile, EOFError, ValueError):
+                return {name: arrays[name] for name in only or {*arrays, RECORD}}
+        except (zipfile.BadZipFile, EOFError, KeyError, NotImplementedError, ValueError):
             raise InputError(f"{file} is damaged; delete it and run again.") from None
 
     @staticmethod

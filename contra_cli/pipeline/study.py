@@ -5,7 +5,7 @@ A task is a pure function of what its stage names, so it stores the same result 
 
 import threading
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -14,10 +14,10 @@ import numpy as np
 from contra_cli.arrays import OrderedMap
 from contra_cli.errors import TraitRefusedError
 from contra_cli.gwas.parts import Part
-from contra_cli.pipeline import stages
 from contra_cli.pipeline.encoding import RECORD, Outcome, decode, decode_remarks, encode, fingerprint
 from contra_cli.pipeline.graph import PART, THREADS, TRAIT, Each, Given, Node, Stage, Step, node
 from contra_cli.pipeline.loading import Inputs
+from contra_cli.pipeline.stages import EVIDENCE
 from contra_cli.pipeline.store import Store
 from contra_cli.source import source_digest
 from contra_cli.transcript import listening, pass_on
@@ -28,7 +28,6 @@ Value = TypeVar("Value")
 _CODE = source_digest(
     leaving_out=("cli", "commands", "execution", "outputs", "paper", "simulation", "tabular")
 )
-_EVIDENCE = stages.STAGES[-1]
 _MOST_TRAITS_A_PASS = 16
 _MOST_SAMPLES_A_PASS = 2**20  # over its traits, each of which has arrays of samples and of variants in memory
 _MOST_VARIANTS_A_PASS = 2**23
@@ -70,12 +69,12 @@ class Study:
     def __init__(
         self, inputs: Inputs, store: Store, planned_evidence: Mapping[str, str] | None = None
     ) -> None:
-        """`planned_evidence` has the keys that a plan gave the traits' evidence, which outlast an upgrade."""
+        """`planned_evidence` has the keys of the traits' evidence that a plan holds, of whichever release."""
         self.inputs = inputs
         self.store = store
         self.ordered_map: OrderedMap = map
         self._keys: dict[tuple[Node, int | None], str] = {
-            (_EVIDENCE, number): planned_evidence[trait.name]
+            (EVIDENCE, number): planned_evidence[trait.name]
             for number, trait in enumerate(inputs.traits)
             if planned_evidence and trait.name in planned_evidence
         }
@@ -135,7 +134,8 @@ class Study:
         return self._keys.setdefault((source, trait), key)
 
     def keys(self, stage: Stage) -> list[str]:
-        return [self.key(stage, trait) for traits in self._batches(stage) for trait in traits]
+        traits = range(len(self.inputs.traits)) if stage.per_trait else [None]
+        return [self.key(stage, trait) for trait in traits]
 
     def load(self, stage: Stage, trait: int | None, part: int = 0) -> Outcome:
         return decode(self.store.load(self.key(stage, trait), part), stage.result_type)
@@ -147,32 +147,39 @@ class Study:
     def count_parts(self, stage: Stage) -> int:
         return self._value(stage.parts, None) if stage.parts else 1
 
-    def _batches(self, stage: Stage) -> Sequence[Sequence[int | None]]:
-        """The traits of each run of tasks."""
-        if not stage.per_trait:
-            return [[None]]
-        everyone = range(len(self.inputs.traits))
-        size = self.traits_a_pass if stage.shares_passes else 1
-        return [everyone[first : first + size] for first in everyone[::size]]
+    def _batch_size(self, stage: Stage) -> int:
+        """A stage's tasks are its parts for one batch of traits, then for the next."""
+        return self.traits_a_pass if stage.shares_passes else 1
+
+    def _batch(self, stage: Stage, number: int) -> Sequence[int | None]:
+        size = self._batch_size(stage)
+        return range(len(self.inputs.traits))[number * size :][:size] if stage.per_trait else [None]
+
+    def _count_batches(self, stage: Stage) -> int:
+        return -(-len(self.inputs.traits) // self._batch_size(stage)) if stage.per_trait else 1
 
     def count_tasks(self, stage: Stage) -> int:
-        return len(self._batches(stage)) * self.count_parts(stage)
+        return self._count_batches(stage) * self.count_parts(stage)
+
+    def traits_of(self, stage: Stage, tasks: range) -> set[int]:
+        batches = {task // self.count_parts(stage) for task in tasks}
+        return {trait for batch in batches for trait in self._batch(stage, batch) if trait is not None}
 
     def _has_evidence(self, trait: int | None) -> bool:
         """Then nothing else is needed. The cohort's stages serve every trait."""
         if trait is None:
             return bool(self.inputs.traits) and all(map(self._has_evidence, range(len(self.inputs.traits))))
-        return self.store.has(self.key(_EVIDENCE, trait), 0)
+        return self.store.has(self.key(EVIDENCE, trait), 0)
 
-    def missing(self, stage: Stage) -> list[int]:
-        """The tasks that must still run."""
+    def missing(self, stage: Stage, traits: Collection[int] | None = None) -> list[int]:
+        """The tasks that must still run, for these traits or for all."""
         parts = range(self.count_parts(stage))
         tasks = []
-        for batch, traits in enumerate(self._batches(stage)):
+        for batch in range(self._count_batches(stage)):
             stored = [
                 self.store.finished(self.key(stage, trait))
-                for trait in traits
-                if not self._has_evidence(trait)
+                for trait in self._batch(stage, batch)
+                if (trait is None or traits is None or trait in traits) and not self._has_evidence(trait)
             ]
             tasks += [batch * len(parts) + part for part in parts if not all(part in own for own in stored)]
         return tasks
@@ -181,7 +188,7 @@ class Study:
         batch, number = divmod(task, self.count_parts(stage))
         traits = [
             trait
-            for trait in self._batches(stage)[batch]
+            for trait in self._batch(stage, batch)
             if not self.store.has(self.key(stage, trait), number) and not self._has_evidence(trait)
         ]
         for trait, outcome in self._run(stage, Part(number, self.count_parts(stage)), traits).items():

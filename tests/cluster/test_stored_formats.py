@@ -42,7 +42,9 @@ def test_format_1_keeps_its_plan_and_files_and_says_what_must_run_again(copy_of,
     old_plan = json.loads(before.pop(Path("o.work/plan.json")))
     del before[Path("o.work/format.json")]
     said = invoke(*first).stderr
-    assert f"must run again: {', '.join(stage.name for stage in STAGES)}." in said
+    assert (
+        f"must run again, on the inputs as they now are: {', '.join(stage.name for stage in STAGES)}." in said
+    )
     assert before.items() <= files_in("o.work").items()
     assert json.loads(Path("o.work/plan.format1.json").read_text()) == old_plan
     run_every_task("o.work")
@@ -79,9 +81,8 @@ def test_format_2_gives_its_tables_from_the_plan_and_the_evidence_alone(copy_of)
     succeed("finish", "o.work")
     assert table_bytes(Path("o")) == stored and len(stored) == 2
     written = json.loads(Path("o.summary.json").read_text())
-    assert all(
-        written[name] == summary[name] for name in ("samples", "variants", "pcs", "traits", "warnings")
-    )
+    assert all(written[name] == summary[name] for name in ("samples", "variants", "pcs", "traits"))
+    assert set(summary["warnings"]) <= set(written["warnings"])
 
 
 def test_the_docs_name_every_array_of_the_evidence():
@@ -102,8 +103,27 @@ def test_after_an_upgrade_a_plan_keeps_its_evidence_and_run_starts_again(small, 
     assert "Tasks are missing: samples 0" in refusal("finish", tmp_path / "o.work")
     run_every_task(tmp_path / "o.work")
     monkeypatch.setattr(study, "_CODE", "a third release")
-    succeed("finish", tmp_path / "o.work")
+    monkeypatch.setattr("contra_cli.commands.results.__version__", "9.9")
+    assert "pending=''" in succeed("plan", *options, "--replace", "--shell").stdout
+    assert "keeps evidence from contra-gwas" in succeed("finish", tmp_path / "o.work").stderr
     assert len(stages_run(succeed("run", *options).stderr)) == len(STAGES)
+
+
+def test_an_edited_plan_is_not_answered_with_the_old_evidence(copy_of):
+    copy_of("format_2")
+    plan = Path("o.work/plan.json")
+    plan.write_text(plan.read_text().replace('"maf": 0.01', '"maf": 0.2'))
+    assert "Tasks are missing" in invoke("finish", "o.work").stderr
+
+
+@pytest.mark.parametrize("name", ["format_1", "format_2"])
+@pytest.mark.parametrize("content", ["{", "{}", '{"keys": [], "settings": {"unheard_of": 1}}'])
+def test_a_damaged_plan_is_named_and_can_be_replaced(copy_of, name, content):
+    copy_of(name)
+    Path("o.work/plan.json").write_text(content)
+    assert "plan.json is damaged; plan again, with --replace" in refusal("finish", "o.work")
+    succeed("plan", "--bfile", "s", "--out", "o", "--replace")
+    succeed("task", "o.work", "samples", 0)
 
 
 def test_only_the_evidence_need_be_kept(small, tmp_path):

@@ -18,11 +18,12 @@ from contra_cli.gwas.cohort.sex_linkage import (
 )
 from contra_cli.observations import FEMALE, MALE
 
-_MOST_FOR_SEXES = 4096  # variants
+_MOST_FOR_SEXES = 4096  # Chosen: variants, far more than one sample's sex needs.
 # Chosen, as log odds. Two switches cost more than one variant can give,
 # so a miscalled one makes no diploid region.
 _SWITCH = 12
 _MOST_FROM_ONE_VARIANT = 20
+_AT_THE_ENDS = 6  # for one copy
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +83,7 @@ def _haploid_regions(log_odds: Array) -> Array:
         return min(max(carried + evidence, -_SWITCH), _SWITCH)
 
     def from_before(evidence: Array) -> Array:
-        return np.array(list(accumulate(evidence.tolist(), step, initial=_SWITCH / 2)))[:-1]
+        return np.array(list(accumulate(evidence.tolist(), step, initial=float(_AT_THE_ENDS))))[:-1]
 
     log_odds = log_odds.clip(-_MOST_FROM_ONE_VARIANT, _MOST_FROM_ONE_VARIANT)
     return from_before(log_odds) + log_odds + from_before(log_odds[::-1])[::-1] > 0

@@ -22,6 +22,7 @@ _MOST_IN_THE_GAP = 0.1  # for each sample below it
 _LEAST_OF_A_SEX = 5
 _LEAST_OUTBRED = 0.05  # of the samples
 _TIMES_THE_USUAL = 4  # samples that look haploid, against those on a typical chromosome
+_LEAST_DEFICIT = 2 / 3  # of what those samples alone would cause
 _LEAST_DEFICIT_Z = 3
 _USUAL_VARIATION = 0.05  # in heterozygosity, between chromosomes
 
@@ -39,7 +40,9 @@ def has_two_sexes(found: Heterozygotes, usual_count: float) -> bool:
     shares, count = found.shares()[found.expected >= _LEAST_EXPECTED], count_one_copy(found)
     if count < _least_count(usual_count) or len(shares) - count < _LEAST_OF_A_SEX:
         return False
-    least_deficit = max(2 / 3 * count / len(shares), _LEAST_DEFICIT_Z * shares.std() / np.sqrt(len(shares)))
+    least_deficit = max(
+        _LEAST_DEFICIT * count / len(shares), _LEAST_DEFICIT_Z * shares.std() / np.sqrt(len(shares))
+    )
     return _has_gap(shares) and bool(1 - shares.mean() > least_deficit - _USUAL_VARIATION)
 
 

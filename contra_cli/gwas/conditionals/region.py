@@ -89,8 +89,9 @@ def _choose_neighbours(
             distinct = True
             for k in range(count):
                 distinct &= (r2[k] < _REDUNDANT_R2) & (chosen[k] != candidate)
-            chosen[count] = candidate
-            count += distinct
+            if distinct:
+                chosen[count] = candidate
+                count += 1
     chosen[count] = variant
     return chosen[: count + 1]
 
@@ -101,8 +102,10 @@ def _by_r2(sketch: Sketch, variant: int, candidates: Array, noise: float) -> Arr
     r2, correlated, count = np.empty(len(candidates)), np.empty(len(candidates), np.int64), 0
     sketch_r2(sketch, variant, candidates, r2)
     for k in range(len(candidates)):
-        r2[count], correlated[count] = r2[k], candidates[k]
-        count += r2[k] > noise
+        if r2[k] > noise:
+            r2[count] = r2[k]
+            correlated[count] = candidates[k]
+            count += 1
     ranking = np.empty(count, np.int64)
     for k in range(count):
         rank = 0
@@ -120,7 +123,10 @@ def _by_distance(places: Array, variant: int, candidates: Array) -> Array:
         below = abs(places[candidates[low]] - places[variant])
         from_high = abs(places[candidates[high]] - places[variant]) >= below
         ranking[high - low] = candidates[high if from_high else low]
-        low, high = low + (not from_high), high - from_high
+        if from_high:
+            high -= 1
+        else:
+            low += 1
     return ranking
 
 
@@ -131,7 +137,7 @@ def _ridge(gram: Array) -> tuple[Array, float, float]:
     lower, scaled, weights = np.empty(gram.shape), np.empty(gram.shape), np.empty(size)
     for a in range(size + 1):
         for b in range(a + 1):
-            total = gram[a, b] + (a == b) * (_RIDGE * gram[a, a] + 1)
+            total = gram[a, b] + (_RIDGE * gram[a, a] + 1 if a == b else 0)
             for k in range(b):
                 total -= scaled[a, k] * lower[b, k]
             scaled[a, b] = total

@@ -51,8 +51,9 @@ def _knots(sizes: Array) -> Array:
         below, before = below + sizes[b], reached
         while reached < len(_KNOT_QUANTILES) and below >= _KNOT_QUANTILES[reached] * total:
             reached += 1
-        knots[count] = b
-        count += reached > before or b == 0 or b == BINS - 1
+        if reached > before or b == 0 or b == BINS - 1:
+            knots[count] = b
+            count += 1
     return knots[:count]
 
 
@@ -68,7 +69,7 @@ def _spline_logistic(successes: Array, trials: Array, knots: Array) -> tuple[Arr
         for k in range(size - 1):
             growth = np.exp((odds[k] - odds[k + 1]) / (knots[k + 1] - knots[k]))
             against = np.exp(-odds[k])
-            for b in range(knots[k], knots[k + 1] + (k == size - 2)):
+            for b in range(knots[k], BINS if k == size - 2 else knots[k + 1]):
                 fitted[b] = p = 1 / (1 + against)
                 against *= growth
                 right = (b - knots[k]) / (knots[k + 1] - knots[k])

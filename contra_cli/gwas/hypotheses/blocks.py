@@ -15,7 +15,8 @@ _TAG_R2 = 0.8  # A variant this close to an earlier tag is no new tag, so reach 
 _REACH = 128  # tags
 _PRUNED_R2 = 0.25  # Where no stronger pair crosses, as in pruned input, a cut is free.
 _HIDING_R2 = 1.1  # Just above 1, so that the loss to a perfect proxy is large but finite.
-MOST_VARIANTS = 8192
+_MOST_TAGS = 512  # in a block, before any merging
+MOST_VARIANTS = 8192  # in a block of several tags
 
 
 def find_blocks(sketch: Sketch, positions: Array) -> tuple[Array, Array]:
@@ -92,7 +93,7 @@ def _cheapest_cuts(edges: Array, width_costs: Array, crossing: Array) -> Array:
     total, previous = np.zeros(len(edges)), np.zeros(len(edges), np.int64)
     for end in range(1, len(edges)):
         total[end] = np.inf
-        for start in range(end - 1, max(-1, end - 4 * _REACH), -1):
+        for start in range(end - 1, max(-1, end - _MOST_TAGS), -1):
             size = edges[end] - edges[start]
             own = size * (width_costs[edges[end] - 1] - width_costs[edges[start]]) + crossing[end]
             if total[start] + own < total[end] and (size <= MOST_VARIANTS or start == end - 1):

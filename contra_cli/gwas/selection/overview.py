@@ -1,4 +1,7 @@
-"""The cohort in counts and densities, none of which singles a person out."""
+"""The cohort in counts and densities, none of which singles a person out.
+
+`Overview` is part of the durable evidence, so a change to its fields needs a new format and a migration.
+"""
 
 from dataclasses import dataclass
 

@@ -15,7 +15,8 @@ from contra_cli.gwas.testing.held_out import HeldOutModels
 from contra_cli.inference.methods import METHODS, Trial
 from contra_cli.inference.randomization import p_values
 
-_SAMPLES_AT_ONCE = 2**17  # over the splits of one trial, whose tables then stay in the cache
+# Chosen, so that the tables of one trial stay in the cache. Its splits share the twin's redrawn column.
+_SAMPLES_AT_ONCE = 2**17
 _VARIANTS_AT_ONCE = 8  # for one thread
 
 
