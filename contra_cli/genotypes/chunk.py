@@ -47,7 +47,8 @@ class Chunk(Protocol):
     def counts(self, samples: Array | None = None) -> Array:
         """(variants, 4): how many of the masked samples have each call."""
 
-    def missing_by_sample(self) -> Array: ...
+    def missing_by_sample(self, groups: Array, n_groups: int) -> Array:
+        """(n_groups, samples): the missing calls at the variants of each group."""
 
     def sum_by_sample(self, levels: Array, weights: Array) -> Array:
         """Over the variants, weight × the level of the sample's call."""

@@ -26,7 +26,10 @@ def test_counts(seed, variants, samples):
     mask = rng.random(samples) < 0.7
     expected = [np.bincount(codes, minlength=4) for codes in codes_of(dosages[:, mask])]
     assert (chunk.counts(mask) == expected).all()
-    assert (chunk.missing_by_sample() == np.isnan(dosages).sum(axis=0)).all()
+    groups = rng.integers(2, size=variants)
+    assert (
+        chunk.missing_by_sample(groups, 2) == [np.isnan(dosages[groups == k]).sum(axis=0) for k in (0, 1)]
+    ).all()
     assert (chunk.hiding(~mask).calls(0) == np.where(mask, codes_of(dosages[0]), calls.MISSING)).all()
     assert not chunk.without_heterozygotes().counts()[:, calls.ONE].any()
 

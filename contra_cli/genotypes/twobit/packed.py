@@ -75,19 +75,20 @@ def missing_bits(word: np.uint64) -> np.uint64:
     return word & ~(word >> BIT) & LOW_BITS
 
 
-def count_missing_by_sample(packed: Array, n_samples: int) -> Array:
-    counts = np.zeros(packed.shape[1] * 4, np.int32)
-    _count_missing(words(packed), counts)
-    return counts[:n_samples]
+def count_missing_by_sample(packed: Array, n_samples: int, groups: Array, n_groups: int) -> Array:
+    counts = np.zeros((n_groups, packed.shape[1] * 4), np.int32)
+    _count_missing(words(packed), groups, counts)
+    return counts[:, :n_samples]
 
 
 @kernel
-def _count_missing(rows: Array, counts: Array) -> None:
+def _count_missing(rows: Array, groups: Array, counts: Array) -> None:
     for j in range(len(rows)):
+        own = counts[groups[j]]
         for w in range(rows.shape[1]):
             bits = missing_bits(rows[j, w])
             while bits:
-                counts[32 * w + (lowest_bit(bits) >> 1)] += 1
+                own[32 * w + (lowest_bit(bits) >> 1)] += 1
                 bits &= bits - BIT
 
 

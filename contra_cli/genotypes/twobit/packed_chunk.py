@@ -41,8 +41,8 @@ class PackedChunk:
     def counts(self, samples: Array | None = None) -> Array:
         return packed.count_codes(self._rows, np.ones(self._n_samples, bool) if samples is None else samples)
 
-    def missing_by_sample(self) -> Array:
-        return packed.count_missing_by_sample(self._rows, self._n_samples)
+    def missing_by_sample(self, groups: Array, n_groups: int) -> Array:
+        return packed.count_missing_by_sample(self._rows, self._n_samples, groups, n_groups)
 
     def sum_by_sample(self, levels: Array, weights: Array) -> Array:
         return lanes.sum_variants(self._rows, levels.astype(np.float32), weights)[: self._n_samples]

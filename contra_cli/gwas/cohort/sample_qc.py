@@ -47,13 +47,12 @@ def count_missing_calls(part: Part, candidates: Candidates, wanted: Array) -> Mi
     chunk = candidates.genotypes.read(span)
     tier = np.searchsorted(_TIERS, chunk.counts()[:, MISSING] / chunk.n_samples)
     tier[candidates.sites.where(span).of_kind(Kind.Y)] = _Y_TIER
-    tiers, sizes = np.unique(tier, return_counts=True)
-    in_tiers = [chunk] if len(tiers) == 1 else [chunk.take(tier == k) for k in tiers]
+    tiers, groups, sizes = np.unique(tier, return_inverse=True, return_counts=True)
+    in_wanted = None
+    if not wanted.all():
+        in_wanted = chunk.missing_by_sample(wanted[span].astype(np.int64), 2)[1].astype(np.uint16)
     return MissingCalls(
-        tiers=tiers,
-        n_variants=sizes,
-        counts=np.array([own.missing_by_sample() for own in in_tiers], np.uint16),
-        in_wanted=None if wanted.all() else chunk.take(wanted[span]).missing_by_sample().astype(np.uint16),
+        tiers, sizes, chunk.missing_by_sample(groups, len(tiers)).astype(np.uint16), in_wanted
     )
 
 
