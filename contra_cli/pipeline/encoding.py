@@ -31,22 +31,8 @@ class Outcome:
 def encode(outcome: Outcome) -> Arrays:
     """Each array under its path of fields, and the rest as the JSON text `record`."""
     arrays: Arrays = {}
-
-    def plain(value: Any, path: str) -> Any:
-        if isinstance(value, np.ndarray):
-            arrays[path] = value
-            return {"array": path}
-        if is_dataclass(value):
-            return {
-                field.name: plain(getattr(value, field.name), f"{path}.{field.name}")
-                for field in fields(value)
-            }
-        if isinstance(value, list):
-            return [plain(item, f"{path}.{k}") for k, item in enumerate(value)]
-        return value.item() if isinstance(value, np.generic) else value
-
     record = {
-        "value": plain(outcome.value, "value"),
+        "value": _plain(outcome.value, "value", arrays),
         "messages": outcome.messages,
         "refusal": outcome.refusal,
         "release": outcome.release,
@@ -54,22 +40,36 @@ def encode(outcome: Outcome) -> Arrays:
     return arrays | {RECORD: np.array(json.dumps(record))}
 
 
-def decode(arrays: Arrays, value_type: Any) -> Outcome:
-    def typed(value: Any, kind: Any) -> Any:
-        if value is None:
-            return None
-        if NoneType in get_args(kind):
-            kind = get_args(kind)[0]
-        if get_origin(kind) is np.ndarray:
-            return arrays[value["array"]]
-        if get_origin(kind) is list:
-            return [typed(item, get_args(kind)[0]) for item in value]
-        if isinstance(kind, type) and is_dataclass(kind):
-            return kind(**{name: typed(value[name], own) for name, own in _field_types(kind).items()})
-        return value
+def _plain(value: Any, path: str, arrays: Arrays) -> Any:
+    """Not nested in `encode`: a recursive closure is a cycle, and would keep the arrays alive."""
+    if isinstance(value, np.ndarray):
+        arrays[path] = value
+        return {"array": path}
+    if is_dataclass(value):
+        names = (field.name for field in fields(value))
+        return {name: _plain(getattr(value, name), f"{path}.{name}", arrays) for name in names}
+    if isinstance(value, list):
+        return [_plain(item, f"{path}.{k}", arrays) for k, item in enumerate(value)]
+    return value.item() if isinstance(value, np.generic) else value
 
+
+def decode(arrays: Arrays, value_type: Any) -> Outcome:
     outcome = decode_remarks(arrays)
-    return replace(outcome, value=typed(outcome.value, value_type))
+    return replace(outcome, value=_typed(outcome.value, value_type, arrays))
+
+
+def _typed(value: Any, kind: Any, arrays: Arrays) -> Any:
+    if value is None:
+        return None
+    if NoneType in get_args(kind):
+        kind = get_args(kind)[0]
+    if get_origin(kind) is np.ndarray:
+        return arrays[value["array"]]
+    if get_origin(kind) is list:
+        return [_typed(item, get_args(kind)[0], arrays) for item in value]
+    if isinstance(kind, type) and is_dataclass(kind):
+        return kind(**{name: _typed(value[name], own, arrays) for name, own in _field_types(kind).items()})
+    return value
 
 
 def decode_remarks(arrays: Arrays) -> Outcome:

@@ -36,6 +36,13 @@ class Node:
         earlier = dict.fromkeys(stage for argument in self.arguments for stage in argument.stages())
         return [*earlier, self] if isinstance(self, Stage) else list(earlier)
 
+    @cached_property
+    def steps(self) -> set["Step"]:
+        """Those that it reads, other than through a stored result."""
+        direct = [argument for argument in self.arguments if not isinstance(argument, Stage)]
+        own = {argument for argument in direct if isinstance(argument, Step)}
+        return own.union(*(argument.steps for argument in direct))
+
 
 @dataclass(frozen=True, eq=False)
 class Given(Node):

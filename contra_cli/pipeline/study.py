@@ -17,7 +17,7 @@ from contra_cli.gwas.parts import Part
 from contra_cli.pipeline.encoding import RECORD, Outcome, decode, decode_remarks, encode, fingerprint
 from contra_cli.pipeline.graph import PART, THREADS, TRAIT, Each, Given, Node, Stage, Step, node
 from contra_cli.pipeline.loading import Inputs
-from contra_cli.pipeline.stages import EVIDENCE
+from contra_cli.pipeline.stages import EVIDENCE, STAGES
 from contra_cli.pipeline.store import Store
 from contra_cli.source import source_digest
 from contra_cli.transcript import listening, pass_on
@@ -118,6 +118,13 @@ class Study:
                 slots[trait] = _Slot()
             return slots[trait]
 
+    def _forget_spent_steps(self, stage: Stage) -> None:
+        """Free the values that only earlier stages read."""
+        with self._slots_lock:
+            for step in list(self._slots):
+                if not any(step in later.steps for later in STAGES[STAGES.index(stage) :]):
+                    del self._slots[step]
+
     def key(self, source: Node, trait: int | None = None) -> str:
         """Differs whenever anything that the node reads does. No other trait is among that."""
         trait = trait if source.per_trait else None
@@ -185,6 +192,7 @@ class Study:
         return tasks
 
     def complete(self, stage: Stage, task: int) -> None:
+        self._forget_spent_steps(stage)
         batch, number = divmod(task, self.count_parts(stage))
         traits = [
             trait
