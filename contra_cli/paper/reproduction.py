@@ -12,11 +12,11 @@ from contra_cli import __version__
 from contra_cli.outputs.atomic import staged_files
 from contra_cli.outputs.names import output_path
 from contra_cli.outputs.tsv import write_tsv
+from contra_cli.paper import RUNS_PER_STUDY, celiac
 from contra_cli.paper.experiments import EXPERIMENTS, PAPER_METHODS, TAILS, run_experiment
 from contra_cli.paper.metrics import null_scores, selection_scores
 from contra_cli.paper.plots import draw_null_quantiles, draw_sample_sizes
 from contra_cli.paper.repetitions import saved_runs
-from contra_cli.pipeline.tabular import RUNS_PER_STUDY, celiac
 
 _QUICK_SHRINK = 5
 
