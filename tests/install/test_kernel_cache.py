@@ -1,7 +1,6 @@
 """The cache of compiled kernels, which rests on numba's internals, in a package of two kernels."""
 
 import os
-import shutil
 import subprocess
 import sys
 
@@ -18,7 +17,8 @@ FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3
 def toy(tmp_path):
     package = tmp_path / "toy"
     package.mkdir()
-    shutil.copy(ROOT / "contra_cli" / "jit.py", package)
+    for name in ("jit.py", "source.py"):
+        (package / name).write_text((ROOT / "contra_cli" / name).read_text().replace("contra_cli.", "toy."))
     (package / "inner.py").write_text(INNER.format(1))
     (package / "outer.py").write_text(OUTER)
     return package
