@@ -23,8 +23,10 @@ def run(tmp_path):
     def run(frame, *options, target="y", **csv):
         frame.to_csv(tmp_path / "data.csv", index=False, **csv)
         arguments = ["--data", tmp_path / "data.csv", "--target", target, "--out", tmp_path / "out", *options]
-        arguments = ["--response-model", "l1", "--fdr", "0.01", "--threads", "1", *map(str, arguments)]
-        assert CliRunner().invoke(table, arguments, catch_exceptions=False).exit_code == 0
+        for option, value in {"--response-model": "l1", "--fdr": 0.01, "--threads": 1}.items():
+            if option not in options:
+                arguments += [option, value]
+        assert CliRunner().invoke(table, list(map(str, arguments)), catch_exceptions=False).exit_code == 0
         return pd.read_csv(tmp_path / "out.features.tsv", sep="\t")
 
     return run
@@ -80,7 +82,7 @@ def test_labels_that_look_alike_are_pointed_out(run, frame, caplog):
 
 def test_too_few_draws_to_select_one_feature_are_pointed_out(run, frame, caplog):
     assert run(frame, "--resamples", 99)["P"].min() == 0.01
-    assert "fewer than 5 features" in caplog.text
+    assert "selects either nothing or at least 5" in caplog.text
 
 
 def test_an_id_column_is_refused_until_it_is_ignored(run, frame):
