@@ -10,18 +10,23 @@ from timing import PROGRAM, Timing, heading, ours, row, timed
 
 from contra_cli.config import METHOD_NAMES
 
-BASE = ["--samples", 6000, "--snps", 30_000, "--effect", 0.1, 0.25]
+BASE = {"samples": 6000, "snps": 30_000, "effect": "0.1 0.25"}
 COHORTS = {
-    "10 times the variants": ["--snps", 300_000],
-    "10 times the samples": ["--samples", 60_000, "--effect", 0.03, 0.08],
-    "100,000 × 2,000": ["--samples", 100_000, "--snps", 2000, "--effect", 0.03, 0.08],
-    "500 × 300,000": ["--samples", 500, "--snps", 300_000],
-    "Dense LD, a variant every 300 bp": ["--spacing", 300, "--chromosomes", 2],
-    "5% missing": ["--missing", 0.05],
-    "80% relatives": ["--relatives", 0.8],
-    "3% cases": ["--cases", 0.03],
-    "1,000 causal variants": ["--causal", 1000],
+    "10 times the variants": {"snps": 300_000},
+    "10 times the samples": {"samples": 60_000, "effect": "0.03 0.08"},
+    "100,000 × 2,000": {"samples": 100_000, "snps": 2000, "effect": "0.03 0.08"},
+    "500 × 300,000": {"samples": 500, "snps": 300_000},
+    "Dense LD, a variant every 300 bp": {"spacing": 300, "chromosomes": 2},
+    "5% missing": {"missing": 0.05},
+    "80% relatives": {"relatives": 0.8},
+    "3% cases": {"cases": 0.03},
+    "1,000 causal variants": {"causal": 1000},
 }
+
+
+def simulate(prefix: Path, **changes: object) -> Timing:
+    options = " ".join(f"--{name} {value}" for name, value in (BASE | changes).items())
+    return timed(PROGRAM, "simulate", *options.split(), "--out", prefix)
 
 
 def variations(folder: Path, base: Path) -> dict[str, list[object]]:
@@ -103,14 +108,14 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         folder, base, cohort = Path(scratch), Path(scratch) / "base", Path(scratch) / "cohort"
-        simulated = timed(PROGRAM, "simulate", *BASE, "--traits", 100, "--nulls", 0, "--out", base)
+        simulated = simulate(base, traits=100, nulls=0)
         ours(folder, "run", "--bfile", base)
         commands = [{"`simulate`": simulated} | other_commands(folder, base)]
         heading("Input", "Seconds", "Peak MB", "Slowest stage")
         for name, options in variations(folder, base).items():
             measure(name, *options)
         for name, options in COHORTS.items():
-            simulated = timed(PROGRAM, "simulate", *BASE, *options, "--out", cohort)
+            simulated = simulate(cohort, **options)
             measure(name, "--bfile", cohort)
             if name.startswith("10 times"):
                 commands.append({"`simulate`": simulated} | other_commands(folder, cohort))

@@ -15,8 +15,9 @@ from contra_cli.tabular.responses import forest
 def run(tmp_path, monkeypatch):
     monkeypatch.setattr(forest, "N_TREES", 10)
 
-    def run(experiment, *options, out="paper"):
-        arguments = ["--quick", "--experiment", experiment, "--out", tmp_path / out, "--threads", 1, *options]
+    def run(experiment, *options, out="paper", threads=1):
+        arguments = ["--quick", "--experiment", experiment, "--out", tmp_path / out, *options]
+        arguments += ["--threads", threads]
         assert CliRunner().invoke(reproduce, list(map(str, arguments)), catch_exceptions=False).exit_code == 0
         return [pd.read_csv(tmp_path / f"{out}.{experiment}{end}.tsv", sep="\t") for end in ("", ".runs")]
 
@@ -45,7 +46,7 @@ def test_a_second_call_does_only_the_missing_runs(run, monkeypatch):
     monkeypatch.setattr(reproduction, "run_experiment", counted)
     _, resumed = run("calibration", "--runs", 3)
     assert seeds == resumed["SEED"].unique()[1:].tolist()
-    pd.testing.assert_frame_equal(resumed, run("calibration", "--runs", 3, "--threads", 2, out="fresh")[1])
+    pd.testing.assert_frame_equal(resumed, run("calibration", "--runs", 3, out="fresh", threads=2)[1])
     assert not set(run("calibration", "--runs", 1, "--seed", 2)[1]["SEED"]) & set(resumed["SEED"])
 
 
