@@ -17,6 +17,7 @@ import numpy as np
 from contra_cli.errors import InputError
 from contra_cli.outputs.atomic import staged_files
 from contra_cli.pipeline.encoding import RECORD, Arrays
+from contra_cli.pipeline.npz import array_names, read_array
 from contra_cli.pipeline.stages import STAGES
 
 log = logging.getLogger(__name__)
@@ -177,9 +178,9 @@ class RunDirectory:
     def load(self, key: str, part: int, only: Sequence[str] = ()) -> Arrays:
         file = self._file(key, part)
         try:
-            with np.load(file) as arrays:
-                return {name: arrays[name] for name in only or {*arrays, RECORD}}
-        except (zipfile.BadZipFile, EOFError, KeyError, NotImplementedError, ValueError):
+            with zipfile.ZipFile(file) as archive:
+                return {name: read_array(archive, name) for name in only or {*array_names(archive), RECORD}}
+        except (zipfile.BadZipFile, EOFError, KeyError, NotImplementedError, TypeError, ValueError):
             raise InputError(f"{file} is damaged; delete it and run again.") from None
 
     @staticmethod
