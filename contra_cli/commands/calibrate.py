@@ -25,10 +25,12 @@ from contra_cli.pipeline import stages
 from contra_cli.pipeline.loading import Inputs, load_cohort, with_traits
 from contra_cli.pipeline.store import RunDirectory
 from contra_cli.pipeline.study import Study
-from contra_cli.simulation.traits import TraitDesign
+from contra_cli.simulation.confounding import ancestry_trend, fitted_log_odds, shared_environments
+from contra_cli.simulation.traits import Backdrop, TraitDesign
 
 log = logging.getLogger(__name__)
 
+# Chosen:
 _MOST_CAUSAL = 100
 _TESTS_PER_CAUSAL = 300
 _SAMPLES_PER_CAUSAL = 120
@@ -39,56 +41,95 @@ def calibrate(settings: Settings, chosen: dict[str, Any]) -> pd.DataFrame:
     inputs = load_cohort(settings)
     path = output_path(settings.out, "calibration.tsv")
     check_outputs([path], inputs.paths)
-    model = _model_trait(inputs)
+    models = _model_traits(inputs)
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".calibrate-", dir=path.parent) as scratch:
         study = Study(inputs, RunDirectory(Path(scratch)))
         with thread_pool(study):
             run_stages(study, stages.stages_for(*planting.NEEDS, stages.loci))
-            kept = study.get(stages.kept).mask
-            known = kept & known_samples(model, inputs.covariates) if model else kept
-            design = _suggest_design(model, known, study.get(stages.loci).n_tests, chosen)
-            planted, truth = planting.plant_traits(study, design)
-        log.info("Simulated traits: %s", design)
-        traits = []
-        for name, values in planted.items():
-            trait = Trait(name, np.full(len(kept), np.nan), binary=design.cases is not None)
-            trait.values[known] = values[known[kept]]
-            if reason := find_refusal(trait, inputs.covariates, kept):
-                raise InputError(f"The simulated trait {reason}")
-            traits.append(trait)
+            traits, truth = plant_like(study, models, chosen)
         study = Study(replace(inputs, traits=traits), study.store)
         table = calibration.summarise_scores(score_traits(study, truth, [settings.fdr]))
     with staged_files() as stage:
         write_tsv(table, stage(path))
     log.info("Wrote %s.", path)
+    _warn_of_excess(table, settings)
     return table
 
 
-def _model_trait(inputs: Inputs) -> Trait | None:
-    """The user's first trait, which lends the simulated ones its case share and its samples."""
+def _model_traits(inputs: Inputs) -> list[Trait]:
+    """The user's own traits, which the simulated ones imitate."""
     try:
         own = with_traits(inputs)
     except InputError:
         if inputs.settings.pheno:
             raise
-        return None
+        return []
     if inputs.settings.pheno and not own.traits:
         raise next(iter(own.refused_traits.values()))
-    return next(iter(own.traits), None)
+    return list(own.traits)
 
 
-def _suggest_design(model: Trait | None, known: Array, n_tests: int, chosen: dict[str, Any]) -> TraitDesign:
+def _usable(models: list[Trait], inputs: Inputs, kept: Array) -> list[Trait]:
+    """Those that `run` would analyse."""
+    reasons = [find_refusal(model, inputs.covariates, kept) for model in models]
+    if reasons and all(reasons) and inputs.settings.pheno:
+        raise InputError(str(reasons[0]))
+    for reason in filter(None, reasons):
+        log.warning("Not imitated: %s", reason)
+    return [model for model, reason in zip(models, reasons, strict=True) if not reason]
+
+
+def plant_like(study: Study, models: list[Trait], chosen: dict[str, Any]) -> tuple[list[Trait], pd.DataFrame]:
+    """Traits that take each model's kind, missing values and risk in turn, and their causal variants."""
+    inputs = study.inputs
+    kept = study.get(stages.kept).mask
+    columns = study.get(stages.design)
+    clusters = planting.clusters_of(study)
+    environments = shared_environments(study.get(stages.families).labels, clusters)
+    asked = TraitDesign(**chosen)
+    turns: list[Trait | None] = [*_usable(models, inputs, kept)[: len(asked.names)]] or [None]
+    masks = [kept & known_samples(model, inputs.covariates) if model else kept for model in turns]
+    causal = _suggest_causal(min(known.sum() for known in masks), study.get(stages.loci).n_tests)
+    traits = {}
+    truths = []
+    for turn, (model, known) in enumerate(zip(turns, masks, strict=True)):
+        design = _suggest_design(model, known, {"causal": causal} | chosen)
+        log.info("Simulated traits%s: %s", f" like {model.name}" if model else "", design)
+        log_odds = ancestry_trend(columns)
+        if model and model.binary:
+            log_odds += fitted_log_odds(model.values[kept], known[kept], columns, clusters)
+        backdrop = Backdrop(np.where(known[kept], log_odds, np.nan), environments)
+        planted, truth = planting.plant_traits(study, design, backdrop, design.names[turn :: len(turns)])
+        truths.append(truth)
+        for name, values in planted.items():
+            traits[name] = Trait(name, np.full(len(kept), np.nan), binary=design.cases is not None)
+            traits[name].values[kept] = values
+            if reason := find_refusal(traits[name], inputs.covariates, kept):
+                raise InputError(f"The simulated trait {reason}")
+    return [traits[name] for name in asked.names], pd.concat(truths, ignore_index=True)
+
+
+def _suggest_causal(n_samples: int, n_tests: int) -> int:
+    return int(max(1, min(_MOST_CAUSAL, n_tests // _TESTS_PER_CAUSAL, n_samples // _SAMPLES_PER_CAUSAL)))
+
+
+def _suggest_design(model: Trait | None, known: Array, chosen: dict[str, Any]) -> TraitDesign:
     cases = TraitDesign.cases
     if model:
         cases = float(model.values[known].mean()) if model.binary else None
-    suggested = TraitDesign(
-        cases=cases,
-        causal=max(1, min(_MOST_CAUSAL, n_tests // _TESTS_PER_CAUSAL, known.sum() // _SAMPLES_PER_CAUSAL)),
-        effect=planting.borderline_effects(known.sum(), chosen.get("cases", cases)),
-        major=0.0,
-    )
-    return replace(suggested, **chosen)
+    effect = planting.borderline_effects(known.sum(), chosen.get("cases", cases))
+    return replace(TraitDesign(cases=cases, effect=effect, major=0.0), **chosen)
+
+
+def _warn_of_excess(table: pd.DataFrame, settings: Settings) -> None:
+    too_high = table[(table["METHOD"] == settings.method) & (table["STRICT_FDR_LOW"] > settings.fdr)]
+    for row in too_high.to_dict("records"):
+        log.warning(
+            "The FDR is not held: on %s traits it is %.2f (95%% CI %.2f-%.2f), against --fdr %g.",
+            *(row[name] for name in ("TRAITS", "STRICT_FDR", "STRICT_FDR_LOW", "STRICT_FDR_HIGH")),
+            settings.fdr,
+        )
 
 
 def score_traits(study: Study, truth: pd.DataFrame, levels: list[float]) -> pd.DataFrame:

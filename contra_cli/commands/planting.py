@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -15,9 +16,12 @@ from contra_cli.pipeline import stages
 from contra_cli.pipeline.loading import load_cohort
 from contra_cli.pipeline.store import MemoryStore
 from contra_cli.pipeline.study import Study
+from contra_cli.simulation.clusters import NO_CLUSTER, find_clusters
 from contra_cli.simulation.cohort import simulation_paths
+from contra_cli.simulation.confounding import ancestry_trend, shared_environments
 from contra_cli.simulation.traits import (
     LEAST_CAUSAL_MAF,
+    Backdrop,
     TraitDesign,
     as_plink_codes,
     choose_effects,
@@ -27,9 +31,8 @@ from contra_cli.simulation.traits import (
 
 log = logging.getLogger(__name__)
 
-NEEDS = (stages.design, stages.families)
-_ANCESTRY_LOG_ODDS = 0.3
-_BORDERLINE_Z = (2.5, 6.5)
+NEEDS = (stages.design, stages.projections, stages.markers, stages.families)
+_BORDERLINE_Z = (2.5, 6.5)  # Chosen.
 
 
 def plant(settings: Settings, design: TraitDesign) -> None:
@@ -39,7 +42,9 @@ def plant(settings: Settings, design: TraitDesign) -> None:
     study = Study(inputs, MemoryStore())
     with thread_pool(study):
         run_stages(study, stages.stages_for(*NEEDS))
-        planted, truth = plant_traits(study, design)
+        environments = shared_environments(study.get(stages.families).labels, clusters_of(study))
+        backdrop = Backdrop(ancestry_trend(study.get(stages.design)), environments)
+        planted, truth = plant_traits(study, design, backdrop, design.names)
     ids = inputs.fileset.samples.id_columns(study.get(stages.kept).mask)
     columns = {name: as_plink_codes(design, values) for name, values in planted.items()}
     with staged_files() as stage:
@@ -55,21 +60,40 @@ def borderline_effects(n_samples: int, cases: float | None) -> tuple[float, floa
     return low, high
 
 
-def plant_traits(study: Study, design: TraitDesign) -> tuple[dict[str, Array], pd.DataFrame]:
-    """Traits over the samples that pass QC, and the table of their causal variants."""
+def clusters_of(study: Study) -> Array:
+    clusters = find_clusters(
+        study.get(stages.passed),
+        study.get(stages.design),
+        study.get(stages.projections),
+        study.get(stages.markers),
+        study.inputs.settings.seed,
+        study.ordered_map,
+    )
+    if clustered := (clusters != NO_CLUSTER).any(axis=0).sum():
+        coarse, fine = (len(np.unique(labels[labels != NO_CLUSTER])) for labels in clusters)
+        log.info(
+            "%s",
+            f"{clustered:,} people are genetically alike beyond any PCs, in {coarse} coarse and {fine} fine "
+            "clusters; each cluster shares an environment.",
+        )
+    else:
+        log.info("No cluster of people is genetically alike beyond any PCs.")
+    return clusters
+
+
+def plant_traits(
+    study: Study, design: TraitDesign, backdrop: Backdrop, names: Sequence[str]
+) -> tuple[dict[str, Array], pd.DataFrame]:
+    """The named traits over the samples that pass QC, and the table of their causal variants."""
     passed = study.get(stages.passed)
-    columns = study.get(stages.design)
     seed = study.inputs.settings.seed
-    axes = columns.basis[1 : 1 + min(columns.n_ancestry, 2)] * math.sqrt(passed.n_samples)
-    # A step along each axis as well as a slope, since real risk is not linear in the PCs.
-    background = _ANCESTRY_LOG_ODDS * (np.tanh(2 * axes) + axes / 4).sum(axis=0) / 2
     may_be_causal = study.get(stages.in_scope) & (passed.means >= 2 * LEAST_CAUSAL_MAF)
-    effects = choose_effects(design, np.flatnonzero(may_be_causal), seed)
+    effects = choose_effects(design, np.flatnonzero(may_be_causal), seed, names)
 
     def calls_of(variant: int) -> Array:
         return passed.genotypes.read(slice(variant, variant + 1)).calls(0)
 
-    traits = draw_traits(design, effects, calls_of, background, study.get(stages.families).labels, seed)
+    traits = draw_traits(design, effects, calls_of, backdrop, seed, names)
     # Effects were drawn for the minor allele, and the table gives them for ALT.
     effects["LOG_ODDS_PER_SD"] *= np.where(passed.genotypes.swapped[effects["VARIANT"]], -1, 1)
     return traits, truth_table(effects, study.inputs.variants(passed.rows))

@@ -20,6 +20,8 @@ from contra_cli.outputs.tsv import write_tsv
 from contra_cli.simulation.haplotypes import founder_alleles, genetic_gaps, mosaic_codes
 from contra_cli.simulation.traits import (
     LEAST_CAUSAL_MAF,
+    Backdrop,
+    Environment,
     TraitDesign,
     as_plink_codes,
     choose_effects,
@@ -80,7 +82,8 @@ def simulate_cohort(prefix: str | Path, cohort: CohortDesign, design: TraitDesig
     gaps = [genetic_gaps(own, rng) for own in positions]
     founders = [founder_alleles(own, rng) for own in gaps]
     frequency = np.concatenate([alleles.mean(axis=1) for alleles in founders])
-    effects = choose_effects(design, np.flatnonzero(np.abs(frequency - 0.5) < 0.5 - LEAST_CAUSAL_MAF), seed)
+    common = np.flatnonzero(np.abs(frequency - 0.5) < 0.5 - LEAST_CAUSAL_MAF)
+    effects = choose_effects(design, common, seed, design.names)
     causal = np.isin(np.arange(cohort.snps), effects["VARIANT"])
     typed = ~(causal & cohort.untyped)
     true_calls: dict[int, Chunk] = {}
@@ -115,8 +118,9 @@ def simulate_cohort(prefix: str | Path, cohort: CohortDesign, design: TraitDesig
         bed, bim, fam, pheno, truth = map(stage, paths)
         write_bed(bed, chunks())
         background = _POPULATION_LOG_ODDS[population] + _BATCH_LOG_ODDS * batch
+        backdrop = Backdrop(background, [Environment.of_families(families)])
         traits = draw_traits(
-            design, effects, lambda site: true_calls[site].calls(0), background, families, seed
+            design, effects, lambda site: true_calls[site].calls(0), backdrop, seed, design.names
         )
         ids = [f"person{k + 1}" for k in range(n)]
         table = pd.DataFrame(
