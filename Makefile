@@ -1,7 +1,7 @@
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: example test lint validate bench
+.PHONY: example test lint validate real-data bench
 
 example: $(VENV)/.installed
 	$(BIN)/contra-gwas run --bfile example_data/celiac --fdr 0.05 --out results/celiac
@@ -15,10 +15,14 @@ lint: $(VENV)/.development
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# REAL_DATA names a folder with the two public genotype sets; see docs/validation.md.
+# REAL_DATA names a folder with the public genotype sets; see docs/validation.md. ROWS names cohorts to run alone.
 validate: $(VENV)/.development
-	$(BIN)/python benchmarks/validate.py $(if $(REAL_DATA),--real-data "$(REAL_DATA)")
-	$(BIN)/python benchmarks/methods.py
+	$(BIN)/python benchmarks/validate.py $(ROWS) $(if $(REAL_DATA),--real-data "$(REAL_DATA)")
+	$(if $(ROWS),,$(BIN)/python benchmarks/methods.py)
+
+# Needs gemma and plink2. RUN_OPTIONS go to our runs.
+real-data: $(VENV)/.installed
+	$(BIN)/python benchmarks/real_data.py "$(or $(REAL_DATA),$(error Set REAL_DATA to the folder of the public sets))" $(RUN_OPTIONS)
 
 bench: $(VENV)/.installed
 	$(BIN)/pip install --quiet --editable '.[bench]'

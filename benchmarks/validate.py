@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from cohorts import FDR_COHORTS, POWER_COHORTS, Builder, Request
+from hard_cohorts import HARD_COHORTS
 
 from contra_cli.commands.calibrate import score_traits
 from contra_cli.commands.calibration import summarise_scores
@@ -24,10 +25,12 @@ from contra_cli.simulation.traits import TraitDesign
 LEVELS = [0.1, 0.05]
 REPORTING_SEED = 2027
 NEIGHBOURHOOD = 2_000_000
+# Here a locus is false only if no causal variant lies within 250 kb of its bounds.
+ERROR_COLUMNS = {"major-untyped-large": "padded_fdp"}
 
 
 def describe_strongest(study: Study, truth: pd.DataFrame) -> pd.DataFrame:
-    """For each trait's strongest variant: its locus's P, and the false selections near it."""
+    """For each trait's strongest variant: its locus's P and Q, and the false selections near it."""
     rows = []
     for number, trait in enumerate(study.inputs.traits):
         if len(causal := truth[truth["TRAIT"] == trait.name]):
@@ -40,10 +43,14 @@ def describe_strongest(study: Study, truth: pd.DataFrame) -> pd.DataFrame:
             empty = ~((near["START"].to_numpy() <= positions) & (positions <= near["END"].to_numpy())).any(
                 axis=0
             )
-            own = near[(near["START"] <= major["POS"]) & (major["POS"] <= near["END"])]
+            own = loci[
+                (loci["#CHROM"] == major["CHROM"])
+                & (loci["START"] <= major["POS"])
+                & (major["POS"] <= loci["END"])
+            ]
             leaks = (empty & (near["Q"] <= LEVELS[0])).sum()
-            rows.append({"trait": trait.name, "major_p": min(own["P"], default=1), "leaks": leaks})
-    return pd.DataFrame(rows, columns=["trait", "major_p", "leaks"])
+            rows.append((trait.name, min(own["P"], default=1), min(own["Q"], default=1), leaks))
+    return pd.DataFrame(rows, columns=["trait", "major_p", "major_q", "leaks"])
 
 
 def analyse(genotypes: Path, traits: Path, scratch: Path) -> pd.DataFrame:
@@ -69,7 +76,7 @@ def report(scores: pd.DataFrame) -> bool:
         for null in (False, True):
             for level in LEVELS:
                 rows = own[(own["threshold"] == level) & ((own["causal"] == 0) == null)]
-                errors = rows["fdp" if "untyped" in name else "strict_fdp"]
+                errors = rows[ERROR_COLUMNS.get(name, "fdp" if "untyped" in name else "strict_fdp")]
                 if not null and level == LEVELS[0]:
                     found = f"{rows['found'].mean():.1f} of {rows['causal'].max()}"
                     cells += [found, f"{rows['width_kb'].mean():.0f}"] if len(rows) else ["", ""]
@@ -89,7 +96,11 @@ def report(scores: pd.DataFrame) -> bool:
         if "major" in name:
             worst, median = traits["major_p"].max(), traits["major_p"].median()
             leaks = traits["leaks"].sum()
-            print(f"\n{name}: P median {median:.0e}, worst {worst:.0e}; {leaks:.0f} false neighbours")
+            selected = (traits["major_q"] <= LEVELS[1]).sum()
+            print(
+                f"\n{name}: inside a locus selected at {LEVELS[1]} in {selected} of {len(traits)} traits; "
+                f"P median {median:.0e}, worst {worst:.0e}; {leaks:.0f} false neighbours"
+            )
         elif "standard" in name or "polygenic" in name:
             columns = ["METHOD", "THRESHOLD", "FOUND", "FDR", "STRICT_FDR"]
             print(f"\n{name}\n{summarise_scores(own)[columns].to_string(index=False)}")
@@ -100,6 +111,8 @@ def plans(args: argparse.Namespace) -> dict[str, tuple[Builder, TraitDesign]]:
     table = {name: (build, TraitDesign(args.traits, args.nulls)) for name, build in FDR_COHORTS.items()}
     for name, (build, most) in POWER_COHORTS.items():
         table[name] = build, TraitDesign(min(most, args.traits), args.nulls * (name == "standard"))
+    for name, (build, traits, nulls) in HARD_COHORTS.items():
+        table[name] = build, TraitDesign(min(traits, args.traits), min(nulls, args.nulls))
     return table
 
 
@@ -132,8 +145,12 @@ def main() -> None:
     parser.add_argument("--nulls", type=int, default=200)
     parser.add_argument("--jobs", type=int, default=usable_cores(), help="cohorts to run at once")
     args = parser.parse_args()
+    known = plans(args)
+    for name in args.cohorts:
+        if name not in known and not Path(f"{name}.truth.tsv").exists():
+            parser.error(f"{name} has no .truth.tsv, and is none of {', '.join(known)}")
     args.out.mkdir(parents=True, exist_ok=True)
-    names = args.cohorts or list(plans(args))
+    names = args.cohorts or sorted(known, key=lambda name: name in POWER_COHORTS)
     with ProcessPoolExecutor(args.jobs) as pool:  # The largest cohorts are last, and should start first.
         scores = list(pool.map(partial(scores_of, args), names[::-1]))[::-1]
     sys.exit(0 if report(pd.concat(scores, ignore_index=True)) else 1)

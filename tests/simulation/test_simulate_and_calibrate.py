@@ -74,4 +74,7 @@ def test_scoring():
         (2, 1_000_000, 900_000, 1_100_000),
     ]
     score = score_selections(causal, pd.DataFrame(rows, columns=["#CHROM", "POS", "START", "END"]))
-    assert score == {"selected": 3, "found": 2, "fdp": 1 / 3, "strict_fdp": 2 / 3, "width_kb": 200}
+    errors = {"fdp": 1 / 3, "strict_fdp": 2 / 3, "padded_fdp": 1 / 3}
+    assert score == {"selected": 3, "found": 2, "width_kb": 200, **errors}
+    beside = pd.DataFrame({"#CHROM": [2], "POS": 8_000_000, "START": 8_000_000, "END": 8_800_000})
+    assert [score_selections(causal, beside)[name] for name in errors] == [1, 1, 0]
