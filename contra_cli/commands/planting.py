@@ -7,10 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from contra_cli.arrays import Array
+from contra_cli.arrays import DIGITS, Array
 from contra_cli.config import Settings
 from contra_cli.execution.threads import run_stages, thread_pool
 from contra_cli.outputs.atomic import check_outputs, staged_files
+from contra_cli.outputs.plink_files import write_columns
 from contra_cli.outputs.tsv import write_tsv
 from contra_cli.pipeline import stages
 from contra_cli.pipeline.loading import load_cohort
@@ -46,9 +47,11 @@ def plant(settings: Settings, design: TraitDesign) -> None:
         backdrop = Backdrop(ancestry_trend(study.get(stages.design)), environments)
         planted, truth = plant_traits(study, design, backdrop, design.names)
     ids = inputs.fileset.samples.id_columns(study.get(stages.kept).mask)
-    columns = {name: as_plink_codes(design, values) for name, values in planted.items()}
+    columns = ids | {
+        name: np.char.mod(f"%.{DIGITS}g", as_plink_codes(design, values)) for name, values in planted.items()
+    }
     with staged_files() as stage:
-        write_tsv(pd.DataFrame(ids | columns), stage(traits_path))
+        write_columns(stage(traits_path), columns.values(), list(columns))  # IDs must stay as they are.
         write_tsv(truth, stage(truth_path))
     log.info("Wrote the simulated traits to %s and their causal variants to %s.", *paths)
 

@@ -52,6 +52,13 @@ def test_planted_effects_are_for_alt(small, tmp_path):
     )
 
 
+def test_planted_traits_keep_ids_that_look_like_formulas(small, tmp_path):
+    files = Files(small)
+    files.fam["FID"] = "@" + files.fam["FID"]
+    succeed("simulate", "--bfile", files.write(tmp_path / "s"), "--out", tmp_path / "p")
+    assert read_tsv(tmp_path / "p.pheno")["FID"].tolist() == files.fam["FID"].tolist()
+
+
 def test_calibrate_reports_fdr_and_power_beside_the_scan(small, tmp_path):
     result = succeed(
         "calibrate", "--bfile", small, "--traits", 8, "--nulls", 8, "--splits", 10, "--out", tmp_path / "c"
