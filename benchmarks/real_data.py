@@ -52,7 +52,7 @@ class Panel:
         return float(np.sqrt(self.planted_share * total))
 
 
-RICE = Panel("rice", ("--mind", "1"), 4, 0.08)
+RICE = Panel("rice", ("--mind", "1"), 4, 0.15)
 MICE = Panel("mouse_hs1940", (), 10, 0.02)
 
 
@@ -215,6 +215,7 @@ def main() -> None:
     analyses = [
         Analysis(args, panel, args.folder / f"{panel.name}.pheno", "measured") for panel in (RICE, MICE)
     ]
+    print("GEMMA's P is its Wald test. With the run's covariates, it is its score test at REML's variances.")
     print_known_loci(analyses[0])
     print_measured(analyses)
     if args.traits:

@@ -1,5 +1,6 @@
 """GEMMA's mixed model and PLINK 2's plain scan, on the samples and variants of one of our runs."""
 
+import re
 import subprocess
 import sys
 import tempfile
@@ -25,6 +26,7 @@ PLAIN_PCS = 10
 _CLUMP_P = 1e-4
 _CLUMP_R2 = 0.1
 _CLUMP_BASE_PAIRS = 10**7
+_FEW_VARIANTS = 20  # GEMMA fits the null model only on the way to a scan.
 _KEY_DECIMALS = 3  # Covariates that agree this far share a cached result.
 
 
@@ -88,19 +90,34 @@ class Scans:
         return pd.read_csv(saved, sep="\t", dtype={"ID": str}).set_index("ID")["P"].dropna()
 
     def gemma(self, trait: Trait, basis: Array | None = None) -> pd.Series:
-        """The Wald test. `basis` has a row for the intercept, and one for each covariate."""
+        """The Wald test; or given covariates, which make that slow, the score test at REML's variances.
+
+        `basis` has a row for the intercept, and one for each covariate.
+        """
         values = trait.values[self._kept]
         covariates = np.ones((len(values), 1))
+        column = "p_wald" if basis is None else "p_score"
         if basis is not None:
             covariates = np.round(basis.T * np.sqrt(len(values)), _KEY_DECIMALS) + 0.0
 
         def scan(out: Path) -> pd.Series:
             pd.Series(values).to_csv(f"{out}.y", index=False, header=False, na_rep="NA")
             np.savetxt(f"{out}.c", covariates, "%g")
-            self._gemma(out, "-p", f"{out}.y", "-c", f"{out}.c", "-k", f"{self._prefix}.cXX.txt", "-lmm", 1)
-            return pd.read_csv(f"{out}.assoc.txt", sep="\t", index_col="rs")["p_wald"]
+            model = ("-p", f"{out}.y", "-c", f"{out}.c", "-k", f"{self._prefix}.cXX.txt")
+            test = ("-lmm", 1) if basis is None else ("-lmm", 3, *self._at_reml(out, model))
+            self._gemma(out, *model, *test)
+            return pd.read_csv(f"{out}.assoc.txt", sep="\t", index_col="rs")[column]
 
-        return self._cached(f"gemma-{fingerprint(values, covariates)}", scan)
+        return self._cached(f"gemma-{column}-{fingerprint(values, covariates)}", scan)
+
+    def _at_reml(self, out: Path, model: tuple[str, ...]) -> tuple[object, ...]:
+        """Bounds that pin the ratio of variances. The score test's own estimate, by ML, can fall to 0."""
+        plink_files.write_lines(Path(f"{out}.snps"), self.variants["ID"][:_FEW_VARIANTS])
+        self._gemma(out, *model, "-snps", f"{out}.snps", "-lmm", 1)
+        text = Path(f"{out}.log.txt").read_text()
+        estimates = dict(re.findall(r"(v[ge]) estimate in the null model = (\S+)", text))
+        ratio = float(estimates["vg"]) / float(estimates["ve"])
+        return "-lmin", ratio, "-lmax", 1.001 * ratio
 
     def plain(self, trait: Trait) -> pd.Series:
         values = trait.values[self._kept]
@@ -110,7 +127,14 @@ class Scans:
             table = pd.DataFrame({"#FID": ids, "IID": ids, "Y": values + trait.binary})
             table.to_csv(f"{out}.y", sep="\t", index=False, na_rep="NA")
             self._plink(
-                out, "--pheno", f"{out}.y", "--covar", f"{self._prefix}.eigenvec", "--glm", "hide-covar"
+                out,
+                "--no-psam-pheno",
+                "--pheno",
+                f"{out}.y",
+                "--covar",
+                f"{self._prefix}.eigenvec",
+                "--glm",
+                "hide-covar",
             )
             (result,) = out.parent.glob("scan.Y.glm.*")
             return pd.read_csv(result, sep="\t", index_col="ID")["P"]
