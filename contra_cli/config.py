@@ -9,6 +9,7 @@ from typing import Any
 from contra_cli.errors import InputError
 
 METHOD_NAMES = ("contra", "ll-hrt", "01-hrt", "corr-crt", "calibrated-hrt", "dcrt")
+PCA_COMMAND_PCS = 10  # as in PLINK
 _PER_JOB = ("threads", "memory", "scheduler", "quiet", "make_bed")
 _WINDOW = re.compile(r"(\d+(?:\.\d+)?) ?kb|(\d+)", re.IGNORECASE)
 
@@ -79,7 +80,9 @@ class Settings:
     make_bed: bool = _setting(False, bool, "Pruning", "Also write the kept variants as OUT.bed/.bim/.fam.")
 
     fdr: float = _share(0.05, "Test", "False discovery rate to hold.", low=1e-12, high=0.99)
-    pcs: int = _count(10, "Test", "Genetic principal components; 0 if --covar has your own.", 0, 200)
+    pcs: int | None = _count(
+        None, "Test", "Genetic PCs; 0 if --covar has your own. `run` takes those clear of the noise.", 0, 200
+    )
     resolution: str = _setting(
         "locus", str, "Test", "Test LD blocks, or single SNPs after pruning.", choices=("locus", "snp")
     )

@@ -14,6 +14,7 @@ from contra_cli.cli.options import (
     settings_from,
     settings_options,
 )
+from contra_cli.config import PCA_COMMAND_PCS
 
 
 @click.command(cls=GroupedCommand)
@@ -36,7 +37,7 @@ def prune(**options: Any) -> None:
 
 
 @click.command(cls=GroupedCommand)
-@settings_options(*GENOTYPES, *FILTERS, *PRUNING, "pcs", *COMMON)
+@settings_options(*GENOTYPES, *FILTERS, *PRUNING, "pcs", *COMMON, pcs=PCA_COMMAND_PCS)
 def pca(**options: Any) -> None:
     """Find genetic principal components, as `run` does.
 

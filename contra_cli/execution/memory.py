@@ -10,6 +10,7 @@ from contra_cli.execution.resources import usable_cores, usable_memory_mb
 from contra_cli.genotypes.king import MOST_MARKERS
 from contra_cli.genotypes.view import chunk_rows, variant_bytes
 from contra_cli.gwas.cohort.candidates import count_shards
+from contra_cli.gwas.cohort.structure import MOST_PCS
 from contra_cli.pipeline.study import Study
 
 log = logging.getLogger(__name__)
@@ -23,12 +24,12 @@ def estimate_bytes(study: Study) -> tuple[int, int]:
     inputs, settings = study.inputs, study.inputs.settings
     n = len(inputs.fileset.samples)
     variants = len(inputs.fileset.variants)
-    columns = settings.pcs + len(inputs.covariates.names) + 2
+    pcs = min(MOST_PCS, n) if settings.pcs is None else settings.pcs
+    columns = pcs + len(inputs.covariates.names) + 2
     chunk = min(chunk_rows(n), variants) * variant_bytes(n)
     shared = _LIBRARIES + 300 * variants + n * (600 + 8 * len(inputs.traits))
-    components = (
-        3 * 8 * n * 12 * (settings.pcs + 20) if settings.pcs else 0
-    )  # The basis of some 12 iterations.
+    # The basis of some 12 iterations, and working copies of a block.
+    components = 8 * n * 18 * (pcs + 20) if pcs else 0
     if not inputs.traits:
         return shared + components, 6 * chunk
     live_traits = min(len(inputs.traits), 2 * study.traits_a_pass)

@@ -15,11 +15,12 @@ from contra_cli.gwas.cohort.kinship import (
     open_search,
     prepare_search,
 )
-from contra_cli.gwas.cohort.pca import choose_markers, fit_components
+from contra_cli.gwas.cohort.pca import choose_markers
 from contra_cli.gwas.cohort.pruning import join_pruned, prune_sequences
 from contra_cli.gwas.cohort.relationship import Relationship
 from contra_cli.gwas.cohort.sample_qc import count_missing_calls, keep_samples
 from contra_cli.gwas.cohort.sex_check import check_sexes
+from contra_cli.gwas.cohort.structure import choose_components, find_structure, markers_of
 from contra_cli.gwas.cohort.variant_qc import filter_variants, find_scope, tally_variants, with_ploidy
 from contra_cli.gwas.conditionals.neighbourhoods import Genome
 from contra_cli.gwas.hypotheses.flanks import Flanks
@@ -55,7 +56,7 @@ pruning = given(lambda inputs: inputs.pruning)
 single_variants = given(lambda inputs: inputs.settings.resolution == "snp")
 preferred = given(lambda inputs: inputs.wanted if inputs.settings.resolution == "snp" else None)
 n_pcs = given(lambda inputs: inputs.settings.pcs)
-own_pcs = given(lambda inputs: None if inputs.settings.pcs else inputs.covariates)
+own_pcs = given(lambda inputs: inputs.covariates if inputs.settings.pcs == 0 else None)
 recipe = given(lambda inputs: inputs.recipe)
 statistic = given(lambda inputs: Statistic(inputs.settings.method, inputs.settings.resamples))
 
@@ -77,19 +78,16 @@ tallies = StageOf("variants", "Variant QC", shards).in_parts(
 passed = step(filter_variants, candidates, genotypes, ploidy, tallies, filters)
 in_scope = step(find_scope, passed, wanted)
 
-# Pruning, PCs and covariates.
+# Pruning and PCs.
 staying = StageOf("prune", "LD pruning", groups).in_parts(
     prune_sequences, PART, sequence_groups, passed, kept, pruning, preferred
 )
 pruned_in = step(join_pruned, staying)
-markers = step(choose_markers, candidates, passed, pruned_in)
-components = StageOf("pca", "Principal components").whole(fit_components, passed, markers, n_pcs, THREADS)
-ancestry = step(find_ancestry, components, kept, own_pcs)
-design = step(build_design, components, ancestry, covariates, kept, passed, in_scope)
-loadings = StageOf("projections", "Covariate projections", shards).in_parts(
-    project_variants, PART, passed, design
+offered_markers = step(choose_markers, candidates, passed, pruned_in)
+structure = StageOf("pca", "Principal components").whole(
+    find_structure, candidates, passed, offered_markers, n_pcs, THREADS
 )
-projections = step(join_projections, passed, loadings)
+markers = step(markers_of, structure)
 
 # Kinship.
 supplied = step(among_kept, listed_kin, kept)
@@ -101,6 +99,15 @@ pairs = StageOf("kinship", "Kinship", searches).in_parts(
     find_relatives, PART, step(open_search, search_space)
 )
 families = step(join_families, passed, pairs, supplied, kinship_markers)
+
+# Covariates.
+components = step(choose_components, structure, n_pcs, families)
+ancestry = step(find_ancestry, components, kept, own_pcs)
+design = step(build_design, components, ancestry, covariates, kept, passed, in_scope)
+loadings = StageOf("projections", "Covariate projections", shards).in_parts(
+    project_variants, PART, passed, design
+)
+projections = step(join_projections, passed, loadings)
 relationship = step(Relationship, families, passed, kinship_markers, design, projections)
 
 # Blocks, and what conditionals are fitted from.

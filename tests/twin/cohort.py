@@ -31,10 +31,14 @@ def describe(calls, chromosomes, positions, founders, covariates, n_pcs):
     calls = qc.count_minor_allele(calls)
     markers = pruning.prune(calls[:, founders], chromosomes, positions)
     markers &= ~pcs.in_long_range_ld(chromosomes, positions)
-    components = pcs.principal_components(calls[markers], n_pcs)
-    ancestry = components if n_pcs else covariates
-    basis = pcs.basis_of(np.c_[components, covariates])
     related = kinship.related_pairs(calls[markers])
+    pedigreed = kinship.is_pedigreed(related, calls[markers])
+    if n_pcs is None:
+        components = pcs.clear_components(calls[markers], chromosomes[markers], pedigreed)
+    else:
+        components = pcs.principal_components(calls[markers], n_pcs)
+    ancestry = covariates if n_pcs == 0 else components
+    basis = pcs.basis_of(np.c_[components, covariates])
     r2 = blocks.ld_matrix(calls, ancestry)
     block_of, n_tags = blocks.find_blocks(r2, chromosomes, positions)
     return Cohort(
@@ -48,7 +52,7 @@ def describe(calls, chromosomes, positions, founders, covariates, n_pcs):
         deviations=pcs.deviations(calls, basis),
         kinship=related,
         families=kinship.families_of(related),
-        pedigreed=kinship.is_pedigreed(related, calls[markers]),
+        pedigreed=pedigreed,
         r2=r2,
         blocks=block_of,
         n_tags=n_tags,

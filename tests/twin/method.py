@@ -21,27 +21,29 @@ class Result:
 def run_splits(cohort, trait, seed, n_splits):
     """Each split's model, and a table of all their tests."""
     modelled = trait.as_modelled()
-    models = []
-    tests = []
-    chances = {}
-    redrawn = {}
+    fits = []
     for split in range(n_splits):
         test = borrowed.held_out(trait.values, cohort.families, screen.TRAIN_FRACTION, seed, split)
         seen = modelled.only(~test)
-        held_out = modelled.only(test)
-        model = training.train(cohort, seen, seed, split, n_splits)
-        models.append(model)
-        moments = relatives.moments(cohort, model, seen, held_out)
+        fits.append((training.train(cohort, seen, seed, split, n_splits), seen, modelled.only(test)))
+    sides = [relatives.residuals_of(cohort, *fit) for fit in fits]
+    rounds = [relatives.moments(cohort, sides[first : first + 5]) for first in range(0, n_splits, 5)]
+
+    tests = []
+    chances = {}
+    redrawn = {}
+    for split, (model, seen, held_out) in enumerate(fits):
+        moments = rounds[split // 5][split % 5]
         for variant, share in model.shares.items():
             if variant not in chances:
                 chances[variant] = conditionals.conditional(cohort, variant)
-                uniforms = borrowed.redrawing_uniforms(len(test), seed, split, variant)
+                uniforms = borrowed.redrawing_uniforms(len(trait.values), seed, split, variant)
                 redrawn[variant] = conditionals.redraw(chances[variant], uniforms)
             p = randomization.p_value(
                 cohort, model, seen, held_out, moments, variant, chances[variant], redrawn[variant]
             )
             tests.append({"split": split, "variant": variant, "share": share, "p": p})
-    return models, pd.DataFrame(tests)
+    return [model for model, _, _ in fits], pd.DataFrame(tests)
 
 
 def analyse(study, pcs, seed, splits=30):

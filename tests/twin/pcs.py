@@ -15,12 +15,37 @@ def in_long_range_ld(chromosomes, positions):
     return inside
 
 
+def standardised(markers):
+    frequency = np.nanmean(markers, axis=1, keepdims=True) / 2
+    return qc.centred(markers) / np.sqrt(2 * frequency * (1 - frequency))
+
+
+def clearances(markers, chromosomes, components):
+    """Each PC's eigenvalue over the edge of its noise. The segments are whole chromosomes."""
+    n_markers, n_samples = markers.shape
+    standard = standardised(markers) / np.sqrt(n_markers)
+    vectors = components / np.linalg.norm(components, axis=0)
+    values = ((standard @ vectors) ** 2).sum(axis=0)
+    bulk = ((standard**2).sum() - values.cumsum()) / (n_samples - 2 - np.arange(len(values)))
+    segments = [chromosomes == chromosome for chromosome in np.unique(chromosomes)]
+    scatter = sum(
+        ((standard[own].T @ (standard[own] @ vectors) - own.mean() * values * vectors) ** 2).sum(axis=0)
+        for own in segments
+    )
+    variance = scatter / (1 - sum(own.mean() ** 2 for own in segments))
+    return values / (np.sqrt(bulk) + np.sqrt(variance / values)) ** 2
+
+
+def clear_components(markers, chromosomes, pedigreed):
+    components = principal_components(markers, 60)
+    return components[:, clearances(markers, chromosomes, components) > (2.5 if pedigreed else 1.1)]
+
+
 def principal_components(markers, wanted):
-    """(samples, PCs): the top eigenvectors of the relationship matrix."""
+    """(samples, PCs): the top eigenvectors of the relationship matrix, scaled by their singular values."""
     n_markers, n_samples = markers.shape
     count = min(wanted, n_markers // 50, n_samples // 10)
-    frequency = np.nanmean(markers, axis=1, keepdims=True) / 2
-    standard = qc.centred(markers) / np.sqrt(2 * frequency * (1 - frequency))
+    standard = standardised(markers)
     # The markers' matrix is the smaller, and has the same components.
     _, loadings = linalg.eigh(standard @ standard.T)
     return standard.T @ loadings[:, ::-1][:, :count]

@@ -39,7 +39,7 @@ def compare(study, folders, pcs):
 
 @pytest.fixture(scope="module")
 def case_control(tmp_path_factory):
-    return compare(simulated.case_control(seed=52), tmp_path_factory, pcs=2)
+    return compare(simulated.case_control(seed=52), tmp_path_factory, pcs=None)
 
 
 @pytest.fixture(scope="module")

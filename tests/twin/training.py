@@ -102,7 +102,7 @@ def train(cohort, trait, seed, split, n_splits):
     """`trait` is known for the training samples only."""
     uniforms = borrowed.rounding_uniforms(len(trait.values), seed, split)
     baseline = trait.residuals(cohort.basis @ fit_ridge(trait, cohort.basis))
-    inflation = np.sqrt(max(relatives.covariance(cohort, baseline, baseline), 1))
+    inflation = relatives.inflation(cohort, baseline)
 
     anchors, eta = fit_anchors(cohort, trait, baseline, uniforms)
     residuals = trait.residuals(eta)

@@ -11,6 +11,7 @@ from contra_cli.genotypes.calls import ONE, called
 from contra_cli.genotypes.king import MOST_MARKERS, King, sample_planes
 from contra_cli.gwas.cohort.candidates import Candidates
 from contra_cli.gwas.cohort.sample_qc import KeptSamples
+from contra_cli.gwas.cohort.segments import is_one_region
 from contra_cli.gwas.cohort.variant_qc import Passed
 from contra_cli.gwas.parts import Part
 from contra_cli.observations import RelatedPairs
@@ -67,7 +68,12 @@ def among_kept(supplied: SuppliedKinship | None, kept: KeptSamples) -> SuppliedK
 
 
 def choose_kinship_markers(passed: Passed, markers: Array) -> KinshipMarkers:
-    """The most informative of the pruned markers, or of all autosomal variants if those are too few."""
+    """The most informative of the pruned markers, or of all autosomal variants if those are too few.
+
+    One region has none: people who share its haplotypes would pass for kin, and its homozygotes for inbred.
+    """
+    if is_one_region(passed, markers):
+        return KinshipMarkers(markers[:0], inbred=False)
     rows = markers if len(markers) >= _LEAST_MARKERS else np.flatnonzero(~passed.sex_linked)
     rows = np.sort(rows[np.argsort(-passed.means[rows], kind="stable")[:MOST_MARKERS]])
     counts, means = passed.counts[rows], passed.means[rows]
@@ -81,8 +87,8 @@ def prepare_search(
     """None where there is to be no search."""
     if len(markers.rows) < _LEAST_MARKERS:
         if not supplied:
-            message = "markers are too few to find relatives; if there may be any, give --kinship."
-            report(log, f"{len(markers.rows)} {message}", warn=True)
+            message = "The markers are too few, or too close together, to find relatives"
+            report(log, f"{message}; if there may be any, give --kinship.", warn=True)
         return None
     if supplied and markers.inbred:  # KING needs heterozygotes, and all markers will measure relatedness.
         return None

@@ -11,7 +11,7 @@ from contra_cli.genotypes.chunk import Columns
 from contra_cli.genotypes.view import Genotypes
 from contra_cli.gwas.cohort.candidates import Candidates, Sites
 from contra_cli.gwas.cohort.variant_qc import Passed
-from contra_cli.transcript import report, report_limit
+from contra_cli.transcript import report_limit
 
 log = logging.getLogger(__name__)
 
@@ -21,8 +21,6 @@ log = logging.getLogger(__name__)
 _LONG_RANGE_LD = ((2, 133, 139), (5, 44, 53), (6, 25, 35), (8, 7, 14), (11, 45, 58), (17, 43, 47))
 # Chosen:
 _MOST_MARKERS = 200_000
-_MARKERS_PER_PC = 50  # With fewer, a PC is mostly a few variants and would explain them away.
-_SAMPLES_PER_PC = 10
 _CLEAR_OF_NOISE = 1.2  # times the eigenvalue at the edge of the block
 _LARGEST_ANGLE = 0.02  # between a converged PC and the exact one
 _CHEAP_CALLS = 1e9  # PCs within the noise get the iterations that so many genotypes pay for,
@@ -41,9 +39,11 @@ def choose_markers(candidates: Candidates, passed: Passed, pruned_in: Array) -> 
     rows = pruned_in[~passed.sex_linked[pruned_in]]
     if candidates.human:
         rows = rows[~_in_long_range_ld(passed.sites.where(rows))]
-    if len(rows) > _MOST_MARKERS:
-        return rows[np.arange(_MOST_MARKERS) * len(rows) // _MOST_MARKERS]
-    return rows
+    return spread_evenly(rows, _MOST_MARKERS)
+
+
+def spread_evenly(rows: Array, most: int) -> Array:
+    return rows[np.arange(most) * len(rows) // most] if len(rows) > most else rows
 
 
 def _in_long_range_ld(sites: Sites) -> Array:
@@ -57,32 +57,22 @@ def _in_long_range_ld(sites: Sites) -> Array:
     return inside
 
 
-def fit_components(passed: Passed, markers: Array, wanted: int, ordered_map: OrderedMap) -> Components:
-    """As many of the wanted PCs as the data allow."""
-    count = min(wanted, len(markers) // _MARKERS_PER_PC, passed.n_samples // _SAMPLES_PER_PC)
-    if count < wanted:
-        report(
-            log,
-            f"{len(markers)} markers and {passed.n_samples} samples allow only {count} of the {wanted} PCs; "
-            "give your own with --covar.",
-            warn=True,
-        )
-    if not count:
-        return Components(np.zeros(0), np.zeros((passed.n_samples, 0)))
-    return principal_components(passed.genotypes.take(markers), passed.means[markers], count, ordered_map)
+def marker_weights(means: Array) -> Array:
+    """Of each marker's centred products, in the relationship matrix."""
+    return 1 / (means * (1 - means / 2) * len(means))
 
 
 def principal_components(
     genotypes: Genotypes, means: Array, count: int, ordered_map: OrderedMap
-) -> Components:
-    """The top eigenvalues and unit eigenvectors of PLINK's relationship matrix.
+) -> tuple[Components, float]:
+    """The top eigenpairs of PLINK's relationship matrix, and the eigenvalue at the edge of the block.
 
     Iteration stops once the components that stand clear of the noise have converged. Those within
     it, which carry no ancestry, converge too only where iterations are cheap.
     """
     n = genotypes.n_samples
     width = min(n, -(-(count + 4) // 16) * 16)
-    weights = 1 / (means * (1 - means / 2) * len(means))
+    weights = marker_weights(means)
     least_iterations = np.clip(_CHEAP_CALLS / (n * len(means)), *_NOISE_ITERATIONS)
 
     def apply(columns: Columns, rows: slice) -> Array:
@@ -119,6 +109,8 @@ def principal_components(
             break
     else:
         report_limit(log, "The search for PCs", _MOST_ITERATIONS)
-    vectors = np.hstack(blocks) @ rotation
+    vectors = np.zeros((n, count))
+    for number, block in enumerate(blocks):
+        vectors += block @ rotation[number * width :][:width]
     signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(count)])
-    return Components(values, vectors * signs)
+    return Components(values, vectors * signs), float(edge)

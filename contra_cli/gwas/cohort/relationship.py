@@ -5,12 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from contra_cli.arrays import Array, Columnar
-from contra_cli.genotypes.chunk import Columns
 from contra_cli.gwas.cohort.design import Design, Projections
 from contra_cli.gwas.cohort.families import Families
+from contra_cli.gwas.cohort.inflation import MarkerScores, ordinary_markers
 from contra_cli.gwas.cohort.kinship import KinshipMarkers
+from contra_cli.gwas.cohort.pca import spread_evenly
 from contra_cli.gwas.cohort.variant_qc import Passed
 from contra_cli.observations import RelatedPairs
+
+# Chosen:
+_MEASURING_MARKERS = 4096  # They give a variance to about 0.02.
+_MATERIAL = 0.05  # excess variance; less is within the noise of measuring it, and is not corrected
+_MATERIAL_IN_TRAINING = 0.1  # Each split is measured alone there, and only power is at stake.
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +27,10 @@ class Moments(Columnar):
     test_variance: Array
     covariance: Array
 
+    @property
+    def need_correcting(self) -> bool:
+        return bool((np.maximum(self.train_variance, self.test_variance) > 1).any() or self.covariance.any())
+
 
 @dataclass(frozen=True, eq=False)
 class Relationship:
@@ -30,25 +40,52 @@ class Relationship:
     design: Design
     projections: Projections
 
+    def train_variance(self, residuals: Array) -> Array:
+        """Each split's comes from its own row alone, since the other rows hold its test samples' traits."""
+        train = _unit_rows(residuals)
+        if self.families.pedigreed:
+            return np.mean(self._scores().z_scores(train) ** 2, axis=0)
+        listed = moments_from_pairs(train, train, self.families.related).train_variance
+        if not len(self.markers.rows):
+            return listed
+        z = self._scores(_MEASURING_MARKERS).z_scores(train)
+        excess = np.mean(z**2, axis=0, where=ordinary_markers(z)) - listed
+        if (material := excess > _MATERIAL_IN_TRAINING).any():
+            excess[material] = np.minimum(excess[material], self._scores().most_confounding(train[material]))
+        return listed + excess * (excess > _MATERIAL_IN_TRAINING)
+
     def moments(self, train: Array, test: Array) -> Moments:
         """From residuals with a row for each split, which are zero outside their samples."""
+        whole = _unit_rows(train + test)
         train, test = _unit_rows(train), _unit_rows(test)
-        if self.families.pedigreed:
-            return self._measured_on_markers(train, test)
-        return moments_from_pairs(train, test, self.families.related)
+        if self.families.pedigreed:  # Distant kin add up, so the listed pairs are no guide.
+            z_train, z_test = np.split(self._scores().z_scores(np.vstack([train, test])), 2, axis=1)
+            return Moments(*np.mean([z_train**2, z_test**2, z_train * z_test], axis=1))
+        listed = moments_from_pairs(train, test, self.families.related)
+        if not len(self.markers.rows):
+            return listed
+        known = np.array([listed.train_variance, listed.test_variance, listed.covariance])
+        return Moments(*(known + self._unlisted(train, test, whole, known)[:, None]))
 
-    def _measured_on_markers(self, train: Array, test: Array) -> Moments:
-        """For pedigrees, in which distant kin add up."""
-        basis = self.design.basis
-        columns = Columns(np.vstack([side - side @ basis.T @ basis for side in (train, test)]).T)
-        genotypes = self.passed.genotypes.take(self.markers.rows)
-        means = self.passed.means[self.markers.rows]
-        scores = np.vstack(
-            [genotypes.read(rows).centred_sums(columns, means[rows]) for rows in genotypes.chunks()]
+    def _unlisted(self, train: Array, test: Array, whole: Array, known: Array) -> Array:
+        """What markers add to the three known moments, pooled over the splits to lessen its noise."""
+        z = self._scores(_MEASURING_MARKERS).z_scores(np.vstack([train, test]))
+        z_train, z_test = np.split(z, 2, axis=1)
+        a, b = (whole * train).sum(axis=1), (whole * test).sum(axis=1)  # whole = a × train + b × test
+        ordinary = ordinary_markers(a * z_train + b * z_test)
+        excess = np.mean([z_train**2, z_test**2, z_train * z_test], axis=1, where=ordinary) - known
+        overall = float((excess * [a**2, b**2, 2 * a * b]).sum(axis=0).mean())
+        if overall > _MATERIAL:
+            confounding = min(overall, float(self._scores().most_confounding(whole).mean()))
+            if confounding > _MATERIAL:
+                return excess.mean(axis=1).clip(0) * confounding / overall
+        return np.zeros(3)
+
+    def _scores(self, most: int | None = None) -> MarkerScores:
+        rows = self.markers.rows
+        return MarkerScores(
+            self.passed, spread_evenly(rows, most or len(rows)), self.design, self.projections
         )
-        scales = 1 / self.projections.deviations[self.markers.rows]
-        z_train, z_test = np.split(scores * scales[:, None], 2, axis=1)
-        return Moments(*np.stack([z_train**2, z_test**2, z_train * z_test], axis=2).mean(axis=0).T)
 
 
 def _unit_rows(rows: Array) -> Array:

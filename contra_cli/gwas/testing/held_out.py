@@ -75,7 +75,8 @@ class HeldOutModels:
         return self._effects.variant[np.isin(block_of[self._effects.variant], block_of[variants])]
 
     def relatedness(self, numbers: Array) -> Relatedness | None:
-        return Relatedness(self._moments.where(numbers)) if self._families.has_relatives else None
+        moments = self._moments.where(numbers)
+        return Relatedness(moments) if moments.need_correcting else None
 
     def model(
         self, variant: int, numbers: Array, conditional: Conditional, nearby: Neighbourhoods

@@ -12,7 +12,7 @@ _MOST_RESEMBLANCE = 0.9
 
 def score_inflation(residuals: Array, relationship: Relationship) -> Array:
     """For each split. Inflated z-scores would fill its model with family effects."""
-    return np.sqrt(relationship.moments(residuals, residuals).train_variance.clip(1))
+    return np.sqrt(relationship.train_variance(residuals).clip(1))
 
 
 def family_resemblance(residuals: Array, families: Array) -> float:

@@ -1,0 +1,86 @@
+"""The markers' z-scores against residuals, and how much of their excess can be confounding."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from contra_cli.arrays import MAD_TO_DEVIATION, Array
+from contra_cli.genotypes.chunk import Columns
+from contra_cli.gwas.cohort.design import Design, Projections
+from contra_cli.gwas.cohort.segments import find_segments, is_one_sequence
+from contra_cli.gwas.cohort.variant_qc import Passed
+
+# Chosen:
+_OUTLYING = 3.5  # robust standard deviations; leaving such markers out costs a null variance 0.6%
+_LEAST_WORTH = (
+    100  # independent markers; on a lone chromosome with fewer, its own signals are most of the excess
+)
+_DOUBT = (
+    1.28  # Tuned, on seed 1 of small-half-sibs: standard errors of agreement that are put down to chance.
+)
+# Derived: structure that explains a share w of the residuals inflates variances by √(w / (1 - w) × agreement).
+_MOST_ODDS = 4  # Chosen: w = 0.8, where the halves agree,
+_HIDDEN_ODDS = 1 / 9  # and w = 0.1, with a standard error of agreement, where they do not.
+
+
+def ordinary_markers(z: Array) -> Array:
+    """A mask like `z`, which has a column for each split, without the clear signals."""
+    sizes = np.abs(z)
+    return sizes <= _OUTLYING * np.maximum(MAD_TO_DEVIATION * np.median(sizes, axis=0), 1)
+
+
+@dataclass(frozen=True, eq=False)
+class MarkerScores:
+    """Its arguments are residuals of unit length, with a row for each split."""
+
+    passed: Passed
+    rows: Array
+    design: Design
+    projections: Projections
+
+    def z_scores(self, residuals: Array) -> Array:
+        """(markers, splits)."""
+        columns = Columns(self._adjusted(residuals).T)
+        genotypes = self.passed.genotypes.take(self.rows)
+        means = self.passed.means[self.rows]
+        sums = [genotypes.read(rows).centred_sums(columns, means[rows]) for rows in genotypes.chunks()]
+        return np.vstack(sums) / self.projections.deviations[self.rows, None]
+
+    def most_confounding(self, residuals: Array) -> Array:
+        """The largest excess variance of z-scores that structure could explain, in each split.
+
+        Polygenic signal raises z-scores as structure does. But only structure makes one half of the genome
+        predict what the other does, beyond the residuals that both were fitted to.
+        """
+        segments = find_segments(self.passed, self.rows)
+        if len(segments) < 2:
+            return np.zeros(len(residuals))
+        middle = min((segment.start for segment in segments[1:]), key=lambda at: abs(2 * at - len(self.rows)))
+        first, second = (self._predicted(rows, residuals) for rows in np.split(self.rows, [middle]))
+        error = np.sqrt((first**2 * second**2).sum(axis=1))
+        agreement = (first * second).sum(axis=1) - _DOUBT * error
+        most = np.sqrt(np.maximum(_MOST_ODDS * agreement, _HIDDEN_ODDS * error))
+        if is_one_sequence(self.passed, self.rows):
+            # Each half's noise has a squared length of samples / markers, were those independent.
+            most[((first - second) ** 2).sum(axis=1) > 4 * self.passed.n_samples / _LEAST_WORTH] = 0
+        return most
+
+    def _predicted(self, markers: Array, residuals: Array) -> Array:
+        """These markers' relationship matrix times the residuals, less the part along them."""
+        adjusted = self._adjusted(residuals)
+        columns = Columns(adjusted.T)
+        genotypes = self.passed.genotypes.take(markers)
+        means = self.passed.means[markers]
+        weights = 1 / (self.projections.deviations[markers] ** 2 * len(markers))
+        image = np.zeros(adjusted.T.shape)
+        for rows in genotypes.chunks():
+            chunk = genotypes.read(rows)
+            image += chunk.combine(
+                means[rows], chunk.centred_sums(columns, means[rows]) * weights[rows, None]
+            )
+        image = self._adjusted(image.T)
+        slopes = (image * adjusted).sum(axis=1) / (adjusted**2).sum(axis=1).clip(1e-12)
+        return image - slopes[:, None] * adjusted
+
+    def _adjusted(self, rows: Array) -> Array:
+        return rows - rows @ self.design.basis.T @ self.design.basis
