@@ -182,3 +182,13 @@ def ascertained(seed):
     study.covariates = rng.normal(size=(n, 1)).round(4)
     blank(rng, study.calls, 0.01)
     return study
+
+
+def villages(seed):
+    """Many small populations that share some of the trait, and that no covariate stands for."""
+    rng = np.random.default_rng(seed)
+    study = people(rng, {1: 900}, n_runs=600, n_populations=60, drift=0.2)
+    value = liability(rng, study, {100: 0.4, 400: 0.3, 700: 0.3, 1000: 0.3}, shared=0)
+    study.trait = (value + 0.7 * rng.normal(size=60)[study.populations]).round(4)
+    study.covariates = rng.normal(size=(len(value), 1)).round(4)
+    return study

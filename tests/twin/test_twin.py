@@ -57,7 +57,12 @@ def ascertained(tmp_path_factory):
     return compare(simulated.ascertained(seed=9), tmp_path_factory, pcs=0)
 
 
-@pytest.fixture(params=["case_control", "quantitative", "pedigree", "ascertained"])
+@pytest.fixture(scope="module")
+def villages(tmp_path_factory):
+    return compare(simulated.villages(seed=1), tmp_path_factory, pcs=0)
+
+
+@pytest.fixture(params=["case_control", "quantitative", "pedigree", "ascertained", "villages"])
 def each(request):
     return request.getfixturevalue(request.param)
 
@@ -114,6 +119,11 @@ def test_the_pedigree_has_households_that_straddle_splits(pedigree):
     cohort = pedigree.twin.cohort
     assert cohort.pedigreed
     assert pd.Series(cohort.families).groupby(pedigree.study.households).nunique().max() > 1
+
+
+def test_the_villages_have_inflation_that_only_markers_show(villages):
+    assert not villages.twin.cohort.pedigreed
+    assert all(model.inflation > 1.05 for model in villages.twin.models)
 
 
 def test_the_ascertained_study_keeps_a_departure_that_controls_lack(ascertained):

@@ -59,7 +59,7 @@ def judge_components(passed: Passed, markers: Array, found: Components, ordered_
 def _jackknife(
     passed: Passed, markers: Array, vectors: Array, ordered_map: OrderedMap
 ) -> tuple[Array, Array]:
-    """The sampling variance of each vector's image under the relationship matrix, and its squared loadings."""
+    """The sampling variance of the relationship matrix times each vector, and its squared loadings."""
     means = passed.means[markers]
     weights = marker_weights(means)
     genotypes = passed.genotypes.take(markers)

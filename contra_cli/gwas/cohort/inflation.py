@@ -12,13 +12,10 @@ from contra_cli.gwas.cohort.variant_qc import Passed
 
 # Chosen:
 _OUTLYING = 3.5  # robust standard deviations; leaving such markers out costs a null variance 0.6%
-_LEAST_WORTH = (
-    100  # independent markers; on a lone chromosome with fewer, its own signals are most of the excess
-)
-_DOUBT = (
-    1.28  # Tuned, on seed 1 of small-half-sibs: standard errors of agreement that are put down to chance.
-)
-# Derived: structure that explains a share w of the residuals inflates variances by √(w / (1 - w) × agreement).
+_LEAST_WORTH = 100  # independent markers; with fewer, a lone chromosome's excess is mostly its own signals
+# Tuned, on seed 1 of a design of small half-sib families:
+_DOUBT = 1.28  # standard errors of agreement, which are put down to chance
+# Derived: structure that explains a share w of the residuals adds √(agreement × w / (1 - w)) to variances.
 _MOST_ODDS = 4  # Chosen: w = 0.8, where the halves agree,
 _HIDDEN_ODDS = 1 / 9  # and w = 0.1, with a standard error of agreement, where they do not.
 

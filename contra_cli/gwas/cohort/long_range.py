@@ -19,7 +19,8 @@ def find_stretches(sequences: Array, values: Array, floor: float, agreement: Agr
     ordinary[local] = False
     noise = values[ordinary].max(initial=floor)
     stretches: list[slice] = []
-    for stretch in sorted(densest[pc] for pc in local if values[pc] > _STANDS_OUT * noise):
+    strong = [densest[pc] for pc in local if values[pc] > _STANDS_OUT * noise]
+    for stretch in sorted(strong, key=lambda stretch: stretch.start):
         if stretches and stretch.start < stretches[-1].stop:
             stretches[-1] = slice(stretches[-1].start, max(stretches[-1].stop, stretch.stop))
         else:

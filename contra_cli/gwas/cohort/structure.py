@@ -92,8 +92,8 @@ def fit_structure(
             start, end = passed.sites.position[rows[[0, -1]]]
             report(
                 log,
-                f"{name}:{start}-{end} takes a PC for itself, as an inversion does. Its {len(rows):,} markers "
-                "are kept out of the PCs and kinship, and it is still tested.",
+                f"{name}:{start}-{end} takes a PC for itself, as an inversion does. Its {len(rows):,} "
+                "markers are kept out of the PCs and kinship, and it is still tested.",
             )
         markers = np.setdiff1d(markers, np.concatenate(left_out))
         counts = counts[counts.index(len(found.values)) :]

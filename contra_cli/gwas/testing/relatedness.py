@@ -3,6 +3,7 @@
 The test redraws each person alone, but relatives share both genotypes and residual traits. That
 widens the statistic's null distribution, and ties it to the training score where a family
 straddles the split. Both are quadratic forms of the residuals in the relationship matrix.
+Structure that the PCs leave does the same, and is corrected with them.
 """
 
 from collections.abc import Sequence
