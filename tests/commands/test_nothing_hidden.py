@@ -88,7 +88,7 @@ def test_every_warning_stands_in_the_report_also_after_resuming(small, run, tmp_
     warnings = [
         line[9:] for line in run(*options, bfile=prefix).stderr.splitlines() if line.startswith("Warning: ")
     ]
-    topics = ["allow only", "too few to find relatives", "With 20 draws", "cannot be pooled"]
+    topics = ["one region", "to find relatives", "With 20 draws", "cannot be pooled"]
     assert all(any(topic in warning for warning in warnings) for topic in topics)
     succeed("plan", "--config", tmp_path / "o.config.yaml")
     for command in (

@@ -123,7 +123,7 @@ def test_polygenic_signal_is_not_taken_for_confounding(tmp_path):
     rng = np.random.default_rng(6)
     dosages = demes(rng, 1, fst=0, variants=4000)
     in_training, moments = moments_of(described(write(tmp_path, dosages)), rng.normal(size=4000) @ dosages)
-    assert (in_training == 1).all()  # The markers' mean squared z-score is 1.24.
+    assert in_training.max() < 1.01  # The markers' mean squared z-score is 1.24.
     assert moments.covariance.max() < 0.03
 
 

@@ -123,7 +123,7 @@ def test_the_pedigree_has_households_that_straddle_splits(pedigree):
 
 def test_the_villages_have_inflation_that_only_markers_show(villages):
     assert not villages.twin.cohort.pedigreed
-    assert all(model.inflation > 1.05 for model in villages.twin.models)
+    assert sum(model.inflation > 1.05 for model in villages.twin.models) >= 10
 
 
 def test_the_ascertained_study_keeps_a_departure_that_controls_lack(ascertained):

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 THIRD_DEGREE = 2**-4.5  # Cited: the lower bound for first cousins in Manichaikul et al. (2010).
 _SPOT_CHECKED = 1000  # Derived: so many samples meet omissions that touch one in 200 with a chance of 99%.
 # Chosen:
-_LEAST_MARKERS = 200
+LEAST_MARKERS = 200
 _NOISE_PAIRS = 1000
 _FALSE_RELATIVES = 0.02  # expected for each sample
 _LEAST_NOISE = 0.5  # over the square root of the markers
@@ -74,7 +74,7 @@ def choose_kinship_markers(passed: Passed, markers: Array) -> KinshipMarkers:
     """
     if is_one_region(passed, markers):
         return KinshipMarkers(markers[:0], inbred=False)
-    rows = markers if len(markers) >= _LEAST_MARKERS else np.flatnonzero(~passed.sex_linked)
+    rows = markers if len(markers) >= LEAST_MARKERS else np.flatnonzero(~passed.sex_linked)
     rows = np.sort(rows[np.argsort(-passed.means[rows], kind="stable")[:MOST_MARKERS]])
     counts, means = passed.counts[rows], passed.means[rows]
     expected = called(counts) @ (means * (1 - means / 2))
@@ -85,7 +85,7 @@ def prepare_search(
     passed: Passed, markers: KinshipMarkers, supplied: SuppliedKinship | None, ordered_map: OrderedMap
 ) -> SearchSpace | None:
     """None where there is to be no search."""
-    if len(markers.rows) < _LEAST_MARKERS:
+    if len(markers.rows) < LEAST_MARKERS:
         if not supplied:
             message = "The markers are too few, or too close together, to find relatives"
             report(log, f"{message}; if there may be any, give --kinship.", warn=True)

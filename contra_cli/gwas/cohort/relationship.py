@@ -8,7 +8,7 @@ from contra_cli.arrays import Array, Columnar
 from contra_cli.gwas.cohort.design import Design, Projections
 from contra_cli.gwas.cohort.families import Families
 from contra_cli.gwas.cohort.inflation import MarkerScores, ordinary_markers
-from contra_cli.gwas.cohort.kinship import KinshipMarkers
+from contra_cli.gwas.cohort.kinship import LEAST_MARKERS, KinshipMarkers
 from contra_cli.gwas.cohort.pca import spread_evenly
 from contra_cli.gwas.cohort.variant_qc import Passed
 from contra_cli.observations import RelatedPairs
@@ -46,7 +46,7 @@ class Relationship:
         if self.families.pedigreed:
             return np.mean(self._scores().z_scores(train) ** 2, axis=0)
         listed = moments_from_pairs(train, train, self.families.related).train_variance
-        if not len(self.markers.rows):
+        if len(self.markers.rows) < LEAST_MARKERS:
             return listed
         z = self._scores(_MEASURING_MARKERS).z_scores(train)
         excess = np.mean(z**2, axis=0, where=ordinary_markers(z)) - listed
@@ -62,7 +62,7 @@ class Relationship:
             z_train, z_test = np.split(self._scores().z_scores(np.vstack([train, test])), 2, axis=1)
             return Moments(*np.mean([z_train**2, z_test**2, z_train * z_test], axis=1))
         listed = moments_from_pairs(train, test, self.families.related)
-        if not len(self.markers.rows):
+        if len(self.markers.rows) < LEAST_MARKERS:
             return listed
         known = np.array([listed.train_variance, listed.test_variance, listed.covariance])
         return Moments(*(known + self._unlisted(train, test, whole, known)[:, None]))
