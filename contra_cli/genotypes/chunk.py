@@ -35,6 +35,9 @@ class Chunk(Protocol):
     def hiding(self, samples: Array) -> "Chunk":
         """A copy in which the masked samples are missing."""
 
+    def of_samples(self, samples: Array) -> "Chunk":
+        """A copy with the masked samples alone."""
+
     def without_heterozygotes(self) -> "Chunk":
         """A copy in which they are missing."""
 
@@ -58,6 +61,12 @@ class Chunk(Protocol):
 
     def centred_sums(self, columns: Columns, means: Array) -> Array:
         """The sums of (dosage - mean) × column, where a missing call takes the mean."""
+
+    def dot(self, values: Array, means: Array) -> Array:
+        """`centred_sums` of a single column, which needs no preparation."""
+
+    def centred(self, means: Array) -> Array:
+        """(variants, samples), in float32: dosage - mean, or 0 for a missing call."""
 
     def combine(self, means: Array, weights: Array) -> Array:
         """(samples, k): the sum over variants of (dosage - mean) × weight, for k columns of weights."""

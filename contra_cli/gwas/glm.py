@@ -79,12 +79,13 @@ def fit_glm(
     included: Array,
     start: Array | None = None,
     *,
+    offset: Array | float = 0.0,
     may_diverge: bool = False,
 ) -> tuple[Array, Array]:
     """Coefficients and their information, by Newton's method. `design` has a row for each column."""
     beta = np.zeros(len(design)) if start is None else start
     ridge = RIDGE * np.eye(len(design))
-    eta = beta.astype(design.dtype) @ design
+    eta = offset + beta.astype(design.dtype) @ design
     loss = family.loss(eta, y, included)
     for _ in range(_NEWTON_STEPS):
         mean, variance = family.moments(eta)
@@ -94,7 +95,7 @@ def fit_glm(
         if step @ gradient < _LEAST_GAIN or not family.binary:
             return beta + step, information
         for _ in range(HALVINGS):
-            eta = (beta + step).astype(design.dtype) @ design
+            eta = offset + (beta + step).astype(design.dtype) @ design
             if (new_loss := family.loss(eta, y, included)) <= loss * ROUNDING:
                 break
             step /= 2

@@ -69,6 +69,34 @@ def add_centred(packed: Array, lanes: Array, rows: Array, means: Array, weights:
 
 
 @kernel
+def _centred_levels(mean: float) -> tuple[float, float, float, float]:
+    return np.float32(2 - mean), np.float32(0), np.float32(1 - mean), np.float32(-mean)  # type: ignore[return-value]
+
+
+@kernel
+def dot_centred(packed: Array, lanes: Array, means: Array) -> Array:
+    totals = np.empty(len(packed))
+    for j in range(len(packed)):
+        row, levels, total = packed[j], _centred_levels(means[j]), np.float32(0)
+        for lane in range(4):
+            for b in range(len(row)):
+                total += level_of(row[b], 1 << 2 * lane, levels) * lanes[lane, b]
+        totals[j] = total
+    return totals
+
+
+@kernel
+def decode_centred(packed: Array, means: Array) -> Array:
+    values = np.empty((len(packed), 4 * packed.shape[1]), np.float32)
+    for j in range(len(packed)):
+        row, levels, out = packed[j], _centred_levels(means[j]), values[j]
+        for b in range(len(row)):
+            for lane in range(4):
+                out[4 * b + lane] = level_of(row[b], 1 << 2 * lane, levels)
+    return values
+
+
+@kernel
 def sweep(
     packed: Array,
     rows: Array,

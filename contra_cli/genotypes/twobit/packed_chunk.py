@@ -27,6 +27,10 @@ class PackedChunk:
     def hiding(self, samples: Array) -> "PackedChunk":
         return PackedChunk(packed.hide_samples(self._rows, samples), self._n_samples)
 
+    def of_samples(self, samples: Array) -> "PackedChunk":
+        subset = packed.SampleSubset(samples)
+        return PackedChunk(subset(self._rows), subset.n_samples)
+
     def without_heterozygotes(self) -> "PackedChunk":
         rows = self._rows.copy()
         packed.drop_heterozygotes(rows, np.arange(len(rows)), np.ones(self._n_samples, bool))
@@ -59,6 +63,12 @@ class PackedChunk:
         weighted, plain = self.sums(columns)
         plain *= means[:, None]
         return np.subtract(weighted, plain, out=plain)
+
+    def dot(self, values: Array, means: Array) -> Array:
+        return lanes.dot_centred(self._rows, lanes.to_lanes(values), means)
+
+    def centred(self, means: Array) -> Array:
+        return lanes.decode_centred(self._rows, means)[:, : self._n_samples]
 
     def combine(self, means: Array, weights: Array) -> Array:
         return products.combine_variants(self._as_digits(), means, weights, self._n_samples)
