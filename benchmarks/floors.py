@@ -54,7 +54,7 @@ def work_of_stages(log: str, work_dir: Path) -> dict[str, tuple[float, float]]:
     tested = sum(
         len(np.unique(np.load(file)["value.tests.variant"])) for file in work_dir.glob("tests-*/*.npz")
     )
-    columns, pca_rows = Settings.pcs + 1, _LEAST_PCA_PASSES * pruned
+    columns, pca_rows = count(r"adjusted for: (\d+)") + 1, _LEAST_PCA_PASSES * pruned
     return {
         "Sample QC": (read, 0),
         "Variant QC": (read, 0),
@@ -66,7 +66,7 @@ def work_of_stages(log: str, work_dir: Path) -> dict[str, tuple[float, float]]:
         "Kinship": (0, n * n / 2 * _KINSHIP_SCREEN),
         "Training scores": (passed, passed * n * Settings.splits),
         "Scores after the strongest": (passed, passed * n * Settings.splits),
-        "Ordinary scan": (passed, passed * n * (columns + 3)),
+        "Scan": (passed, passed * n * (columns + 3)),
         "Randomization tests": (passed, tested * n * (_NEIGHBOURS + 1) ** 2 / 2),
     }
 

@@ -31,7 +31,9 @@ def main() -> None:
             cells = []
             for conditional in (nullcontext(), POOR):
                 with conditional:
-                    results = run_gwas(prefix, pheno=f"{prefix}.pheno", method=method, fdr=0.1, splits=10)
+                    results = run_gwas(
+                        prefix, pheno=f"{prefix}.pheno", method=method, joint_share=0, fdr=0.1, splits=10
+                    )
                 scores = pd.DataFrame(
                     score_selections(truth[truth["TRAIT"] == name], result.loci.query("SELECTED == 1"))
                     for name, result in results.items()

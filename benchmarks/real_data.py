@@ -30,7 +30,7 @@ NEAR_GENE = 500_000  # Chosen: LD in rice reaches some hundreds of kb.
 # The trait, its known gene, and the gene's chromosome and approximate position.
 RICE_GENES = [
     ("Amylose_content", "Waxy", "6", 1_770_000),
-    ("Flowering_time_at_Aberdeen", "Hd1", "6", 9_300_000),
+    ("Flowering_time_at_Aberdeen", "Hd1", "6", 9_336_000),
     ("Pericarp_color", "Rc", "7", 6_060_000),
     ("Seed_length", "GS3", "3", 16_700_000),
     ("Plant_height", "SD1", "1", 38_400_000),
@@ -132,17 +132,18 @@ def print_measured(analyses: list[Analysis]) -> None:
             snps = analysis.with_peers(trait)
             loci = analysis.selected(trait)
             n_hits, outside = hits_outside(snps, loci)
-            missed += [(name, hit) for hit in outside.to_dict("records")]
+            reasons = analysis.table(trait, "loci")[["LOCUS", "WHY_NOT", "LD_WITH"]]
+            missed += [(name, hit) for hit in outside.merge(reasons, "left", "LOCUS").to_dict("records")]
             tested = snps[["P_MARGINAL", "GEMMA", "GEMMA_ALIKE", "PLAIN"]].dropna()
             cells = [f"{inflation(p):.2f}" for _, p in tested.items()]
             row(
                 analysis.panel.name, name, len(analysis.design.names), len(loci), *cells, n_hits, len(outside)
             )
     print("\nGEMMA's hits at 5e-8, with or without our covariates, that lie outside our selected loci.")
-    heading("Trait", "Variant", "At", "GEMMA's P", "With our covariates", "P_MARGINAL", "LOCUS_Q", "STATUS")
+    heading("Trait", "Variant", "At", "GEMMA's P", "With our covariates", "P_MARGINAL", "WHY_NOT", "STATUS")
     for name, hit in missed:
         p = (f"{hit[column]:.0e}" for column in ("GEMMA", "GEMMA_ALIKE", "P_MARGINAL"))
-        row(name, hit["ID"], f"{hit['#CHROM']}:{hit['POS']}", *p, f"{hit['LOCUS_Q']:.2g}", hit["STATUS"])
+        row(name, hit["ID"], f"{hit['#CHROM']}:{hit['POS']}", *p, str(hit["WHY_NOT"]), hit["STATUS"])
 
 
 def plant(args: argparse.Namespace, panel: Panel) -> Path:

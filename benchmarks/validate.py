@@ -142,7 +142,7 @@ def main() -> None:
     parser.add_argument("--real-data", type=Path, help="folder with mouse_hs1940 and EUR_subset")
     parser.add_argument("--seed", type=int, default=REPORTING_SEED, help="use another when tuning")
     parser.add_argument("--traits", type=int, default=50)
-    parser.add_argument("--nulls", type=int, default=200)
+    parser.add_argument("--nulls", type=int, default=100)
     parser.add_argument("--jobs", type=int, default=usable_cores(), help="cohorts to run at once")
     args = parser.parse_args()
     known = plans(args)

@@ -9,6 +9,7 @@ from typing import Any
 from contra_cli.errors import InputError
 
 METHOD_NAMES = ("contra", "ll-hrt", "01-hrt", "corr-crt", "calibrated-hrt", "dcrt")
+JOINT_SHARE = 0.75  # Chosen: the joint test finds more, and CONTRA keeps enough to select on its own.
 PCA_COMMAND_PCS = 10  # as in PLINK
 _PER_JOB = ("threads", "memory", "scheduler", "quiet", "make_bed")
 _WINDOW = re.compile(r"(\d+(?:\.\d+)?) ?kb|(\d+)", re.IGNORECASE)
@@ -82,6 +83,9 @@ class Settings:
     fdr: float = _share(0.05, "Test", "False discovery rate to hold.", low=1e-12, high=0.99)
     pcs: int | None = _count(
         None, "Test", "Genetic PCs; 0 if --covar has your own. `run` takes those clear of the noise.", 0, 200
+    )
+    joint_share: float | None = _share(
+        None, "Test", f"The joint test's share of the FDR; 0 is CONTRA alone.  [default: {JOINT_SHARE}]"
     )
     resolution: str = _setting(
         "locus", str, "Test", "Test LD blocks, or single SNPs after pruning.", choices=("locus", "snp")

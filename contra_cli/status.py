@@ -1,28 +1,44 @@
-"""The STATUS column: what became of each variant."""
+"""The STATUS and WHY_NOT columns: what became of each variant, and of each hit in the scan."""
 
 from enum import IntEnum
+from typing import Self
 
 import numpy as np
 
 from contra_cli.arrays import Array
 
+GENOME_WIDE = 5e-8
 
-class Status(IntEnum):
-    """A variant that nothing has removed is `pruned`, unless it leads its block.
 
-    Stored evidence holds these numbers, so a new status takes a new one.
-    """
+class _Code(IntEnum):
+    """Stored evidence holds these numbers, so a new member takes a new one."""
 
     meaning: str
 
-    def __new__(cls, value: int, meaning: str = "") -> "Status":
-        status = int.__new__(cls, value)
-        status._value_ = value
-        status.meaning = meaning
-        return status
+    def __new__(cls, value: int, meaning: str = "") -> Self:
+        code = int.__new__(cls, value)
+        code._value_ = value
+        code.meaning = meaning
+        return code
 
-    pruned = 0, "Represented by its block's lead"
-    lead = 1, "Lead of its block"
+
+class Shortfall(_Code):
+    none = 0, "it is no hit"
+    linkage = 1, "LD with a stronger locus explains it"
+    outliers = 2, "it is far weaker on the trait's ranks, so a few extreme values drive it"
+    inflation = 3, "the markers show the scan to be inflated, and it does not stand out from them"
+    other_loci = 4, "the other loci together explain it"
+    not_chosen = 5, "given the other loci and any relatives, training seldom chose it"
+    flanks = 6, "its flanks predict it, so CONTRA cannot place it in this block"
+    weak = 7, "its evidence falls short of the FDR"
+    unplaced = 8, "variants far away on the map explain it almost as well, so it cannot be placed"
+
+
+class Status(_Code):
+    """A variant that nothing has removed is `pruned`, unless it leads its locus."""
+
+    pruned = 0, "Represented by its locus's lead"
+    lead = 1, "Lead of its locus"
     excluded = 2, "Left out by --extract, --exclude or --chr"
     unplaced = 3, "No chromosome or position"
     y_or_mt = 4, "On Y or MT"

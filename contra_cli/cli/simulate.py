@@ -110,9 +110,10 @@ def simulate(**options: Any) -> None:
 def calibrate(**options: Any) -> None:
     """Measure the FDR and power that `run` has on your genotypes.
 
-    Plants 20 traits with known causal variants and 20 without, with your trait's case share and
-    with ancestry and family effects, and runs the real analysis on them. Effects are sized to
-    your sample unless you set them. Prints the result and writes it to OUT.calibration.tsv.
+    Plants 20 traits with known causal variants and 20 without, and runs the real analysis on
+    them. They imitate each of your traits in turn, and have environments that relatives and
+    genetically similar people share. Effects are sized to your sample unless you set them.
+    Prints the result, warns if the FDR is exceeded, and writes OUT.calibration.tsv.
 
     \b
     Example:

@@ -8,10 +8,10 @@ from contra_cli.arrays import Array
 from contra_cli.commands.results import tables_of
 from contra_cli.genotypes.ld import SKETCH_SAMPLES, sketch_r2
 from contra_cli.gwas.selection.evidence import Evidence
-from contra_cli.outputs.report.findings import GENOME_WIDE
 from contra_cli.pipeline import stages
 from contra_cli.pipeline.study import Study
 from contra_cli.simulation.truth import score_selections
+from contra_cli.status import GENOME_WIDE
 
 SCAN_THRESHOLDS = np.r_[GENOME_WIDE, 10.0 ** np.arange(-12, -3.4, 0.1)]
 _CLUMP_R2 = 0.01

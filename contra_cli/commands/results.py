@@ -135,7 +135,7 @@ def write_results(
             return _Written(
                 entry=asdict(evidence.trait) | {"snps": snps.name, "loci": loci.name},
                 digest=TraitDigest.of(findings, drawn=number in analysed[:FULL_SECTIONS]),
-                closing_lines=describe_selection(evidence.trait, result, settings.fdr),
+                closing_lines=describe_selection(evidence.trait, findings, settings.fdr),
             )
 
         writing = study.ordered_map(write_trait, analysed)  # on the pool, while this thread draws

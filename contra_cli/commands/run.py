@@ -9,6 +9,7 @@ from pathlib import Path
 from contra_cli.commands.results import check_result_paths, run_files, warn_of_few_draws, write_results
 from contra_cli.config import Settings
 from contra_cli.errors import InputError
+from contra_cli.execution.memory import require_memory_for_pedigree
 from contra_cli.execution.threads import TaskRunner, on_threads, run_stages, thread_pool
 from contra_cli.outputs.atomic import check_outputs
 from contra_cli.outputs.names import output_path
@@ -61,6 +62,7 @@ def run_analysis(study: Study, runner: TaskRunner = on_threads) -> None:
         return
     first = stages.stages_for(stages.loci)
     run_stages(study, first, runner)
+    require_memory_for_pedigree(study)
     warn_of_few_draws(study.inputs.settings, study.get(stages.loci).n_testable)
     run_stages(study, [stage for stage in stages.STAGES if stage not in first], runner)
 

@@ -5,18 +5,23 @@ Chunk sizes never depend on the cap, so results do not either.
 
 import logging
 
+import numpy as np
+
 from contra_cli.errors import InputError
 from contra_cli.execution.resources import usable_cores, usable_memory_mb
 from contra_cli.genotypes.king import MOST_MARKERS
 from contra_cli.genotypes.view import chunk_rows, variant_bytes
 from contra_cli.gwas.cohort.candidates import count_shards
 from contra_cli.gwas.cohort.structure import MOST_PCS
+from contra_cli.gwas.joint.random_effect import MOST_ENTRIES
+from contra_cli.pipeline import stages
 from contra_cli.pipeline.study import Study
 
 log = logging.getLogger(__name__)
 
 _MB = 2**20
 _LIBRARIES = 450 * _MB
+_MATRIX_COPIES = 12  # the matrix, recent eigenvectors, and the work space of finding them in double precision
 
 
 def estimate_bytes(study: Study) -> tuple[int, int]:
@@ -34,7 +39,7 @@ def estimate_bytes(study: Study) -> tuple[int, int]:
         return shared + components, 6 * chunk
     live_traits = min(len(inputs.traits), 2 * study.traits_a_pass)
     planes = n * min(variants, MOST_MARKERS) // (2 if inputs.kinship else 3)  # Its check holds a copy.
-    per_trait = n * (24 * settings.splits + 40 * columns) + 20 * variants
+    per_trait = n * (24 * settings.splits + 40 * columns) + 40 * variants
     shared += columns * (24 * n + 8 * variants) + max(components, planes, live_traits * per_trait)
     if inputs.candidates.sites.on_scaffold.any():
         shared += 1200 * variants  # every variant's sketch, as it is joined
@@ -43,16 +48,31 @@ def estimate_bytes(study: Study) -> tuple[int, int]:
     return shared, 4 * chunk + 400 * variants + 16 * n * columns + own_traits
 
 
+def _too_little(needed: int, cap: int) -> InputError:
+    return InputError(
+        f"This run needs {-(-needed // _MB)} MB and may use {cap} MB; raise --memory and the job's limit."
+    )
+
+
+def require_memory_for_pedigree(study: Study) -> None:
+    """Its dense relationship matrix is not foreseen, since only the search for relatives shows the need."""
+    if not study.get(stages.families).pedigreed:
+        return
+    patterns = {np.isnan(trait.values).tobytes() for trait in study.inputs.traits}
+    copies = _MATRIX_COPIES + min(len(patterns), 2 * study.traits_a_pass)
+    matrix = 4 * min(study.get(stages.passed).n_samples ** 2, MOST_ENTRIES)
+    cap = study.inputs.settings.memory or usable_memory_mb()
+    if (needed := sum(estimate_bytes(study)) + copies * matrix) > cap * _MB:
+        raise _too_little(needed, cap)
+
+
 def affordable_threads(study: Study) -> int:
     wanted = study.inputs.settings.threads or usable_cores()
     cap = study.inputs.settings.memory or usable_memory_mb()
     shared, each = estimate_bytes(study)
     possible = (cap * _MB - shared) // each
     if possible < 1:
-        raise InputError(
-            f"This run needs {-(-(shared + each) // _MB)} MB and may use {cap} MB; "
-            "raise --memory and the job's limit."
-        )
+        raise _too_little(shared + each, cap)
     if possible < wanted:
         needed = -(-(shared + wanted * each) // _MB)
         log.warning("%d MB allows %d of the %d threads; all would need %d MB.", cap, possible, wanted, needed)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from contra_cli.arrays import Array
+from contra_cli.arrays import Array, random_stream
 from contra_cli.errors import TraitRefusedError
 from contra_cli.gwas.cohort.candidates import Candidates
-from contra_cli.gwas.cohort.design import orthonormal_rows
+from contra_cli.gwas.cohort.design import Design, orthonormal_rows
 from contra_cli.gwas.cohort.sample_qc import KeptSamples
 from contra_cli.gwas.glm import Family, fit_glm
 from contra_cli.inference.ranks import normal_scores
@@ -18,6 +18,9 @@ _LEAST_PER_CLASS = 10
 _LEAST_SAMPLES = 30
 _SAMPLES_PER_COVARIATE = 2
 _MOST_NAMED = 5
+# Chosen:
+_EVEN_ENOUGH = 0.9  # the effective share of the cohort, above which everyone's LD will do
+_FULL_WEIGHT = 0.8  # the quantile of the weight, by weight, above which every sample is drawn
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,25 @@ def prepare_phenotype(
     if not trait.binary:
         scores[known] = normal_scores(values[known])
     return Phenotype(trait.name, Family(trait.binary), known, values, scores)
+
+
+def carrying_samples(phenotype: Phenotype, design: Design, seed: int) -> Array:
+    """A mask of samples, drawn in proportion to their weight in the trait's statistics.
+
+    LD differs between ancestries, and a conditional is only right for the mix that it was fitted on.
+    The weight is 0 without the trait, and for a binary one its variance given the covariates.
+    """
+    weights = phenotype.known.astype(float)
+    if phenotype.family.binary:
+        rows = design.basis * np.sqrt(len(weights))
+        weights *= phenotype.family.moments(
+            fit_glm(phenotype.family, rows, phenotype.scores, weights)[0] @ rows
+        )[1]
+    if weights.mean() ** 2 >= _EVEN_ENOUGH * (weights**2).mean():
+        return np.ones(len(weights), bool)
+    ordered = np.sort(weights)
+    full = ordered[ordered.cumsum().searchsorted(_FULL_WEIGHT * weights.sum())]
+    return full * random_stream(seed, "carriers").random(len(weights)) < weights
 
 
 def known_samples(trait: Trait, covariates: Covariates) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from contra_cli.arrays import Array
-from contra_cli.config import Settings
+from contra_cli.config import JOINT_SHARE, Settings
 from contra_cli.errors import InputError
 from contra_cli.genotypes.calls import DOSAGE, MISSING
 from contra_cli.genotypes.fileset import Fileset, open_fileset, read_prefix_list
@@ -75,6 +75,15 @@ class Inputs:
     def recipe(self) -> Recipe:
         settings = self.settings
         return Recipe(settings.splits, settings.train_fraction, screen=settings.screen, seed=settings.seed)
+
+    @property
+    def joint_share(self) -> float:
+        """Whoever asks for the paper's recipe, single SNPs or another statistic means that test alone."""
+        settings = self.settings
+        if settings.joint_share is not None:
+            return settings.joint_share
+        is_special = self.recipe.as_published or settings.resolution == "snp" or settings.method != "contra"
+        return 0.0 if is_special else JOINT_SHARE
 
     def variants(self, candidates: Array | slice = slice(None)) -> pd.DataFrame:
         """These candidates' rows of the variant file."""

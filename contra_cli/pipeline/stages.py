@@ -26,13 +26,17 @@ from contra_cli.gwas.conditionals.neighbourhoods import Genome
 from contra_cli.gwas.hypotheses.flanks import Flanks
 from contra_cli.gwas.hypotheses.loci import cut_blocks, define_loci
 from contra_cli.gwas.hypotheses.scaffolds import find_loose_ends
-from contra_cli.gwas.joint.marginal import TraitScan, scan_variants
-from contra_cli.gwas.phenotype import prepare_phenotype
+from contra_cli.gwas.joint.marginal import Marginals, TraitScan, scan_variants
+from contra_cli.gwas.joint.null_factors import draw_null
+from contra_cli.gwas.joint.random_effect import Spectra, relate_samples
+from contra_cli.gwas.joint.specification import specify_model
+from contra_cli.gwas.phenotype import carrying_samples, prepare_phenotype
 from contra_cli.gwas.recipe import Recipe, Statistic
 from contra_cli.gwas.selection.evidence import weigh_evidence
 from contra_cli.gwas.selection.examination import Examiner, examine_variants
-from contra_cli.gwas.selection.guards import find_unbalanced
+from contra_cli.gwas.selection.guards import find_unbalanced, judge_variants
 from contra_cli.gwas.selection.overview import describe_cohort
+from contra_cli.gwas.selection.vetting import fit_joint_model
 from contra_cli.gwas.splits import BlindedTrait
 from contra_cli.gwas.testing.held_out import HeldOutModels
 from contra_cli.gwas.testing.relatedness import measure_relatedness
@@ -58,6 +62,9 @@ preferred = given(lambda inputs: inputs.wanted if inputs.settings.resolution == 
 n_pcs = given(lambda inputs: inputs.settings.pcs)
 own_pcs = given(lambda inputs: inputs.covariates if inputs.settings.pcs == 0 else None)
 recipe = given(lambda inputs: inputs.recipe)
+seed = given(lambda inputs: inputs.settings.seed)
+joint_share = given(lambda inputs: inputs.joint_share)
+uses_joint = given(lambda inputs: inputs.joint_share > 0)
 statistic = given(lambda inputs: Statistic(inputs.settings.method, inputs.settings.resamples))
 
 # How the work divides.
@@ -113,7 +120,7 @@ relationship = step(Relationship, families, passed, kinship_markers, design, pro
 # Blocks, and what conditionals are fitted from.
 sketcher = step(Sketcher, ancestry)
 blocks = StageOf("blocks", "LD blocks", groups).in_parts(
-    cut_blocks, PART, sequence_groups, passed, in_scope, sketcher, single_variants
+    cut_blocks, PART, sequence_groups, passed, in_scope, sketcher, single_variants, uses_joint
 )
 loci = step(define_loci, blocks, pruned_in, in_scope, single_variants)
 flanks = step(Flanks, passed, loci, step(find_loose_ends, passed, sketcher), single_variants)
@@ -141,31 +148,48 @@ models = StageOf("models", "Sparse models", batches).in_parts(
     fit_models, PART, blinded, baselines, anchors, leads, design, coder, relationship, loci, recipe
 )
 
-# Testing, and the guards against calling errors.
+# The scan.
+kin = StageOf("relationship", "Relationship matrix").whole(
+    relate_samples, passed, families, kinship_markers, ancestry, THREADS
+)
+regression = step(specify_model, phenotype, design, step(Spectra, kin), n_pcs)
+scan = step(TraitScan, phenotype, regression, relationship)
+scanned = StageOf("scan", "Scan", shards).shared_by_traits(scan_variants, PART, each(scan), passed)
+marginals = step(Marginals.joined, scanned)
+
+# CONTRA's tests, and the guards against calling errors.
 moments = StageOf("relatedness", "Allowance for relatives", batches).in_parts(
     measure_relatedness, PART, phenotype, models, relationship
 )
 held_out = step(HeldOutModels, phenotype, models, moments, families, passed, projections, loci)
-marginals = StageOf("scan", "Ordinary scan", shards).shared_by_traits(
-    scan_variants, PART, each(step(TraitScan, phenotype, design)), passed
-)
 unbalanced = step(find_unbalanced, passed, design, projections)
-examiner = step(Examiner.of, held_out, marginals, unbalanced)
+carriers = step(carrying_samples, phenotype, design, seed)
+examiner = step(Examiner.of, held_out, scan, marginals, unbalanced, carriers)
 examinations = StageOf("tests", "Randomization tests", shards).shared_by_traits(
     examine_variants, PART, each(examiner), genome, recipe, statistic, THREADS
 )
+verdict = step(judge_variants, marginals, examinations, unbalanced, loci)
 
-# Combining splits. The FDR is applied last, by `discoveries.select_loci`, and so can change at no cost.
+# The joint test.
+null_draws = StageOf("draws", "Null Bayes factors").whole(
+    draw_null, passed, projections, loci, seed, uses_joint
+)
+joint = StageOf("joint", "Joint model").whole(
+    fit_joint_model, regression, marginals, verdict, genome, loci, kinship_markers, null_draws, THREADS
+)
+
+# Combining splits and tests. The FDR comes last, in `discoveries.select_loci`, so it can change at no cost.
 overview = step(describe_cohort, listing, candidates, kept, passed, components, families, loci)
 evidence = StageOf("evidence", "Evidence").whole(
     weigh_evidence,
     phenotype,
     marginals,
     examinations,
-    unbalanced,
+    verdict,
+    joint,
+    joint_share,
     listing,
-    passed,
-    design,
+    genome,
     loci,
     recipe,
     overview,

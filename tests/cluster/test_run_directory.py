@@ -21,10 +21,12 @@ def test_only_what_a_change_touches_runs_again(small, tmp_path):
 
     everything = rerun()
     assert rerun("--fdr", 0.2) == set()
-    assert rerun("--method", "ll-hrt") == {"Randomization tests", "Evidence"}
+    assert rerun("--joint-share", 0.5) == {"Evidence"}
+    changed = rerun("--method", "ll-hrt", "--joint-share", 0.75)
+    assert changed == {"Randomization tests", "Joint model", "Evidence"}
     shared = everything - rerun("--pheno", f"{small}.pheno", "--pheno-name", "T2")
     assert {"Variant QC", "LD pruning", "Principal components", "Kinship", "LD blocks"} < shared
-    assert not {"Ordinary scan", "Sparse models", "Randomization tests"} & shared
+    assert not {"Scan", "Sparse models", "Randomization tests"} & shared
     assert everything - rerun("--maf", 0.05) == {"Sample QC", "Sex and ploidy", "Variant QC"}
 
 

@@ -55,7 +55,8 @@ def test_format_1_keeps_its_plan_and_files_and_says_what_must_run_again(copy_of,
         for name, value in old_plan["settings"].items()
         if name not in ("bfile", "out")
     )
-    np.testing.assert_allclose(np.log(read_tsv("o.loci.tsv")["P"]), np.log(stored["P"]), atol=0.1)
+    now = read_tsv("o.loci.tsv").set_index("LOCUS")["P"][stored["LOCUS"]]
+    np.testing.assert_allclose(np.log(now), np.log(stored["P"]), atol=0.1)
 
 
 def test_a_dry_run_leaves_format_1_as_it_is(copy_of):

@@ -12,7 +12,7 @@ from studies import EXAMPLE, PROGRAM, ROOT, read_tsv
 
 from contra_cli.config import Settings, flag_of
 from contra_cli.simulation.truth import score_selections
-from contra_cli.status import Status
+from contra_cli.status import Shortfall, Status
 
 
 def code_blocks(page, language):
@@ -49,6 +49,8 @@ def test_reference_is_complete(reference):
     columns = [*read_tsv(f"{reference}.snps.tsv"), *read_tsv(f"{reference}.loci.tsv")]
     names = [*map(flag_of, fields(Settings)), *columns, *(status.name for status in Status)]
     assert [name for name in names if f"`{name}`" not in page] == []
+    reasons = (ROOT / "docs" / "results.md").read_text()
+    assert [reason for reason in Shortfall if reason and f"`{reason.name}`" not in reasons] == []
 
 
 def test_example_data_regenerate(tmp_path):

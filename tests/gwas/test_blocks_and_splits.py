@@ -10,9 +10,9 @@ from contra_cli.gwas.splits import held_out_samples
 from contra_cli.observations import RelatedPairs
 
 
-def starts_of(dosages, positions):
+def starts_of(dosages, positions, merge=True):
     sketch = Sketcher(np.zeros((dosages.shape[1], 0)))(chunk_from(dosages))
-    return find_blocks(sketch, positions)[0].tolist()
+    return find_blocks(sketch, positions, merge=merge)[0].tolist()
 
 
 def haplotype_blocks(rng, n_blocks, size):
@@ -27,9 +27,10 @@ def test_cuts_fall_between_ld_blocks_at_any_density():
     assert starts_of(np.repeat(dosages, 10, axis=0), 1000 * np.arange(2400)) == list(range(0, 2400, 400))
 
 
-def test_long_range_ld_stays_in_one_block():
+def test_long_range_ld_stays_in_one_block_only_for_contra_alone():
     dosages = haplotype_blocks(np.random.default_rng(0), 2, 100)
     assert starts_of(dosages, 500_000 * np.arange(200)) == [0, 100]
+    assert len(starts_of(dosages, 500_000 * np.arange(200), merge=False)) > 4
 
 
 def test_unlinked_variants_are_their_own_blocks():

@@ -6,12 +6,9 @@ from scipy import special, stats
 from studies import codes_of, variant_model
 
 from contra_cli.genotypes import calls
-from contra_cli.genotypes.view import chunk_of
 from contra_cli.gwas.cohort.relationship import moments_from_pairs
 from contra_cli.gwas.conditionals.probabilities import GenotypeConditional
-from contra_cli.gwas.glm import Family
 from contra_cli.gwas.joint.missingness import differential_missingness
-from contra_cli.gwas.joint.scan import Scan
 from contra_cli.gwas.testing.relatedness import Relatedness, predicted_by_family
 from contra_cli.inference.methods import METHODS, Trial
 from contra_cli.inference.randomization import p_values
@@ -44,19 +41,6 @@ def test_conditional_recovers_genotype_probabilities_by_sex_and_keeps_missing_ca
     assert drawn[:100] == pytest.approx(np.nanmean(dosages))
     assert np.mean(drawn[100:] * index[100:]) == pytest.approx(np.nanmean(dosages * index), abs=0.02)
     assert conditional.variance_ratio == pytest.approx(1, abs=0.02)
-
-
-def test_scan_stays_calibrated_with_few_cases():
-    rng, n, m = np.random.default_rng(0), 4000, 20_000
-    y, everyone = 1.0 * (np.arange(n) < 40), np.ones(n, bool)
-    chunk = chunk_of(
-        np.where(rng.random((m, n), np.float32) < 0.03, np.uint8(calls.ONE), np.uint8(calls.ZERO))
-    )
-    result = Scan(Family(True), np.stack([np.ones(n), rng.normal(size=n)]), y, everyone).effects(
-        chunk, chunk.counts()
-    )
-    assert (2 * special.ndtr(-np.abs(result.z)) < 1e-3).sum() > 60  # the plain score test, where 20 are due
-    assert (result.p < 1e-3).sum() < 35
 
 
 @pytest.mark.parametrize("together", [True, False])

@@ -16,7 +16,7 @@ def test_prediction_is_a_ridge_regression_on_the_correlated_and_the_nearest():
     basis = np.linalg.qr(np.c_[np.ones(n), rng.normal(size=n)])[0]
     region = Region(
         *(rows, np.ones(n, bool), rows, np.nanmean(dosages, axis=1), (x @ basis).astype(np.float32)),
-        *(arrange(basis.T), ld.Sketcher(basis[:, 1:])(rows), np.arange(60)),
+        *((x**2).sum(axis=1), arrange(basis.T), ld.Sketcher(basis[:, 1:])(rows), np.arange(60)),
     )
     prediction = region.predict(variant, np.delete(np.arange(60), variant), most=6)
     assert prediction.neighbours.tolist() == [55, 19, 21, 18, 17, 23]

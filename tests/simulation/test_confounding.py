@@ -10,6 +10,7 @@ from contra_cli.commands.calibrate import plant_like
 from contra_cli.config import Settings
 from contra_cli.execution.threads import run_stages, thread_pool
 from contra_cli.genotypes.writing import write_bed
+from contra_cli.gwas.cohort import relationship
 from contra_cli.observations import Trait
 from contra_cli.outputs.plink_files import write_columns
 from contra_cli.pipeline import stages
@@ -17,6 +18,7 @@ from contra_cli.pipeline.loading import load_cohort
 from contra_cli.pipeline.store import MemoryStore
 from contra_cli.pipeline.study import Study
 from contra_cli.simulation.clusters import NO_CLUSTER, _Relationships
+from contra_cli.simulation.traits import TraitDesign
 
 PEOPLE, VARIANTS = 800, 2000
 IDS = range(1, PEOPLE + 1)
@@ -81,8 +83,8 @@ def test_no_cluster_is_cut_from_noise(tmp_path, deme, pcs):
 def test_simulated_traits_differ_between_demes_on_any_threads(tmp_path):
     write_demes(tmp_path / "s", DEME)
     for threads in (1, 2):
-        options = ["--traits", 0, "--nulls", 5, "--quantitative", "--threads", threads]
-        succeed("simulate", "--bfile", tmp_path / "s", *options, "--out", tmp_path / f"p{threads}")
+        settings = Settings(bfile=tmp_path / "s", pcs=0, threads=threads, out=tmp_path / f"p{threads}")
+        planting.plant(settings, TraitDesign(traits=0, nulls=5, cases=None))
     assert (tmp_path / "p1.pheno").read_bytes() == (tmp_path / "p2.pheno").read_bytes()
     traits = read_tsv(tmp_path / "p1.pheno").filter(like="NULL")
     assert np.mean([share_between(values, DEME) for _, values in traits.items()]) > 0.12
@@ -109,7 +111,9 @@ def test_planted_traits_imitate_each_real_one_in_turn(tmp_path, pcs):
         assert planted[group].mean() == pytest.approx(models[2].values[group].mean(), abs=0.12)
 
 
-def test_calibrate_warns_where_structure_is_not_allowed_for(tmp_path):
+def test_calibrate_warns_where_structure_is_not_allowed_for(tmp_path, monkeypatch):
+    for name in ("_MATERIAL", "_MATERIAL_IN_TRAINING"):
+        monkeypatch.setattr(relationship, name, np.inf)
     write_demes(tmp_path / "s", DEME)
     options = [
         "--traits",

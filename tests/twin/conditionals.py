@@ -58,7 +58,11 @@ def spline_logistic(splines, outcome, among):
 def conditional(cohort, variant):
     """(4, samples): the chances of 0, 1 and 2 copies, and of a missing call, which stays as it is."""
     block = np.flatnonzero(cohort.blocks == cohort.blocks[variant])
-    neighbours = choose_neighbours(cohort, variant, within_reach(cohort, block), most=64)
+    return conditional_on(cohort, variant, within_reach(cohort, block), most=64)
+
+
+def conditional_on(cohort, variant, candidates, most):
+    neighbours = choose_neighbours(cohort, variant, candidates, most)
     own, predicted, _ = regress(cohort, variant, neighbours)
     index = cohort.centred[variant] - own + predicted
     bins = np.floor((BINS - 0.5) * (index - index.min()) / np.ptp(index))

@@ -3,24 +3,7 @@
 import numpy as np
 from scipy import special, stats
 
-from twin import conditionals, pcs, qc
-from twin.regression import fit_ridge
-
-
-def scan(cohort, trait):
-    """Each variant's score and z-score in the ordinary scan. A collinear variant's z-score is NaN."""
-    eta = cohort.basis @ fit_ridge(trait, cohort.basis)
-    residuals = trait.residuals(eta)[trait.known]
-    roots = np.sqrt(trait.variances(eta)[trait.known])
-    x = qc.centred(cohort.calls[:, trait.known])
-    basis, _ = np.linalg.qr(cohort.basis[trait.known] * roots[:, None])
-    information = (pcs.adjusted(x * roots, basis) ** 2).sum(axis=1)
-    information[information <= 1e-4 * (x**2 @ roots**2)] = np.nan
-    scores = x @ residuals
-    if trait.binary:
-        return scores, scores / np.sqrt(information)
-    noise = (residuals @ residuals - scores**2 / information) / (len(basis) - basis.shape[1] - 1)
-    return scores, scores / np.sqrt(information * noise)
+from twin import conditionals, qc, training
 
 
 def differential_missingness(cohort, trait):
@@ -81,26 +64,49 @@ def log_odds_of_error(cohort, variant, scores, z):
     return max(odds, min(without_witness, 0))
 
 
+def check_contrast(cohort, variant, levels, scan):
+    """The z-score of a contrast with dominance, and the log odds that it is an error."""
+    candidates = conditionals.within_reach(cohort, [variant])
+    chances = conditionals.conditional_on(cohort, variant, candidates, most=24)
+    columns = np.array([training.at_calls(levels, cohort.calls[variant]), levels @ chances[:3]])[
+        :, scan.known
+    ]
+    gram = columns @ scan.model.projection @ columns.T
+    own, predicted = columns @ scan.residuals / np.sqrt(gram.diagonal() * scan.dispersion)
+    r = gram[0, 1] / np.sqrt(gram.diagonal().prod())
+    return own, own**2 * r * (r / 2 - predicted / own) if r >= 0.5 else 0.0
+
+
 def chances_of_error(log_odds, suspect, signals):
     """The prior is the share of errors among the trait's signals, found by iteration."""
     judged = signals & (suspect | (log_odds != 0))
     share = 0.1
     for _ in range(50):
         chances = special.expit(log_odds + special.logit(np.where(suspect, max(share, 0.95), share)))
-        share = max((chances[judged].sum() - 1.5) / max(signals.sum(), 1), 0.002)
+        by_ld = chances[signals & (log_odds != 0)]
+        errors = max(by_ld.sum() - 1.5, 0)
+        among_those = errors / (errors + (1 - by_ld).sum() + 0.25)
+        share = max((chances[judged].sum() - 1.5) / max(signals.sum(), 1), among_those, 0.002)
     return chances
 
 
-def guard(cohort, trait, tested):
-    """Why each variant is set aside, or "" if it is sound; and the scan's z-scores."""
-    scores, z = scan(cohort, trait)
+def guard(cohort, trait, scan, models):
+    """Why each variant is set aside, or "" if it is sound."""
+    tested = np.isin(np.arange(len(scan.z)), [variant for model in models for variant in model.shares])
+    z = scan.z.copy()
     lopsided = differential_missingness(cohort, trait)
     unbalanced = out_of_equilibrium(cohort)
-    checked = (tested | lopsided | unbalanced) & (np.abs(z) > 3)
+    checked = ~np.isnan(z) & (tested | (lopsided | unbalanced) & (np.abs(z) > 3))
     log_odds = np.zeros(len(z))
     signals = np.zeros(len(z), bool)
     for variant in np.flatnonzero(checked):
-        log_odds[variant] = log_odds_of_error(cohort, variant, scores, z)
+        log_odds[variant] = log_odds_of_error(cohort, variant, scan.scores, scan.z)
+        terms = [term for model in models for term in model.terms if term.variant == variant]
+        if any(term.dominance for term in terms) and not lopsided[variant]:
+            levels = sum(term.effects for term in terms)
+            if abs((contrast := check_contrast(cohort, variant, levels, scan))[0]) > abs(z[variant]):
+                z[variant], log_odds[variant] = contrast
+    for variant in np.flatnonzero(checked):
         strongest = np.abs(z[checked & (cohort.blocks == cohort.blocks[variant])]).max()
         signals[variant] = abs(z[variant]) == strongest > 4
     suspect = lopsided | (unbalanced & controls_depart_too(cohort, trait))
@@ -113,4 +119,4 @@ def guard(cohort, trait, tested):
         "ld_contradicted": flagged & (log_odds > 3),
         "ld_unconfirmed": flagged,
     }
-    return np.select(list(reasons.values()), list(reasons), "").astype(object), z
+    return np.select(list(reasons.values()), list(reasons), "").astype(object)

@@ -1,11 +1,22 @@
-"""The method from end to end."""
+"""CONTRA from end to end."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from twin import borrowed, conditionals, guards, qc, randomization, relatives, screen, selection, training
+from twin import (
+    borrowed,
+    conditionals,
+    guards,
+    mixed,
+    qc,
+    randomization,
+    relatives,
+    screen,
+    selection,
+    training,
+)
 from twin.cohort import Cohort, describe
 from twin.regression import Trait
 
@@ -16,6 +27,9 @@ class Result:
     blocks: pd.DataFrame  # by LOCUS
     cohort: Cohort
     models: list[training.Model]
+    trait: Trait
+    scan: mixed.Scan
+    passed: np.ndarray
 
 
 def run_splits(cohort, trait, seed, n_splits):
@@ -59,12 +73,15 @@ def analyse(study, pcs, seed, splits=30):
 
     trait = Trait(study.trait[kept], study.binary).only(~np.isnan(covariates).any(axis=1))
     models, tests = run_splits(cohort, trait, seed, splits)
-    status[passed], scan_z = guards.guard(cohort, trait, np.isin(np.arange(len(passed)), tests["variant"]))
+    scan = mixed.Scan(cohort, trait)
+    status[passed] = guards.guard(cohort, trait, scan, models)
     sound = status[passed] == ""
-    blocks = selection.combine(cohort, tests, sound, scan_z, splits)
+    blocks = selection.combine(cohort, tests, sound, scan.z, splits)
 
     status[passed[sound]] = "pruned"
     status[passed[blocks["lead"]]] = "lead"
     locus = np.zeros(len(status), int)
     locus[passed[sound]] = cohort.blocks[sound] + 1
-    return Result(pd.DataFrame({"STATUS": status, "LOCUS": locus}), blocks, cohort, models)
+    return Result(
+        pd.DataFrame({"STATUS": status, "LOCUS": locus}), blocks, cohort, models, trait, scan, passed
+    )

@@ -15,10 +15,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pytest
+from studies import finished_study
 from threadpoolctl import threadpool_limits
 
 from contra_cli import run_gwas
-from twin import borrowed, guards, method, screen, simulated
+from contra_cli.pipeline import stages
+from contra_cli.status import Status
+from twin import borrowed, guards, joint, method, screen, simulated
 
 TOLERANCE = 0.02  # on the logarithm
 SEED = 1
@@ -28,13 +31,14 @@ class Comparison(NamedTuple):
     study: simulated.Study
     product: pd.DataFrame
     twin: method.Result
+    pcs: int | None
 
 
 def compare(study, folders, pcs):
     prefix = folders.mktemp("twin") / "study"
-    results = run_gwas(prefix, **study.write(prefix), pcs=pcs, seed=SEED, threads=1)
+    results = run_gwas(prefix, **study.write(prefix), pcs=pcs, seed=SEED, joint_share=0, threads=1)
     with threadpool_limits(1):
-        return Comparison(study, results["TRAIT"].snps, method.analyse(study, pcs=pcs, seed=SEED))
+        return Comparison(study, results["TRAIT"].snps, method.analyse(study, pcs=pcs, seed=SEED), pcs)
 
 
 @pytest.fixture(scope="module")
@@ -130,3 +134,35 @@ def test_the_ascertained_study_keeps_a_departure_that_controls_lack(ascertained)
     twin = ascertained.twin
     assert guards.out_of_equilibrium(twin.cohort)[500]
     assert twin.variants["STATUS"][500] == "lead"
+
+
+@pytest.mark.parametrize("name", ["quantitative", "pedigree", "villages"])
+def test_the_scan_of_a_quantitative_trait_agrees(name, request):
+    each = request.getfixturevalue(name)
+    ours = each.product.iloc[each.twin.passed]
+    beta, se, p = each.twin.scan.least_squares()
+    assert (each.twin.scan.model.h > 0.1) == (name != "quantitative")
+    np.testing.assert_allclose(ours["SE"], se, rtol=0.002)
+    np.testing.assert_allclose(ours["BETA"].abs() / se, np.abs(beta / se), atol=0.01)
+    np.testing.assert_allclose(np.log(ours["P_MARGINAL"]), np.log(p), rtol=0.005, atol=0.01)
+
+
+def test_the_joint_model_agrees(each, tmp_path):
+    """The product stops sooner, and draws its null from a sample of the blocks."""
+    prefix = tmp_path / "study"
+    study = finished_study(prefix, **each.study.write(prefix), pcs=each.pcs, seed=SEED, threads=1)
+    ours = study.get(stages.joint, 0)
+    with threadpool_limits(1):
+        plain, fit = joint.analyse(each.twin.cohort, each.twin.trait, sound=ours.status == Status.pruned)
+    plain = plain[plain["p"] < 1e-3]
+    assert len(plain) >= 3
+    assert set(ours.signals.lead[ours.signals.p < 5e-4]) <= set(plain.index) <= set(ours.signals.lead)
+    rows = ours.signals.lead.searchsorted(plain.index)
+    assert (ours.inflation, ours.h) == pytest.approx((fit.inflation, fit.model.h), abs=0.02)
+    np.testing.assert_allclose(ours.signals.z[rows], plain["z"], rtol=0.02)
+    best = np.maximum.reduceat(ours.places.share, np.flatnonzero(np.diff(ours.places.signal, prepend=-1)))
+    np.testing.assert_allclose((best * ours.signals.chance)[rows], plain["pip"], atol=0.04)
+    reached = plain["p"] > 1e-15  # The product extrapolates beyond its draws, on the safe side.
+    np.testing.assert_allclose(
+        np.log(ours.signals.p[rows][reached]), np.log(plain["p"][reached]), rtol=0.04, atol=0.15
+    )

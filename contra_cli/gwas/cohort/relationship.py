@@ -54,6 +54,16 @@ class Relationship:
             excess[material] = np.minimum(excess[material], self._scores().most_confounding(train[material]))
         return listed + excess * (excess > _MATERIAL_IN_TRAINING)
 
+    def unlisted_inflation(self, residuals: Array) -> float:
+        """The factor by which structure that no listed pair stands for widens null z-scores' variance."""
+        unit = _unit_rows(residuals[None])
+        return float(
+            (
+                self.train_variance(unit)
+                / moments_from_pairs(unit, unit, self.families.related).train_variance
+            )[0]
+        )
+
     def moments(self, train: Array, test: Array) -> Moments:
         """From residuals with a row for each split, which are zero outside their samples."""
         whole = _unit_rows(train + test)

@@ -41,15 +41,15 @@ class Neighbourhoods:
             needed[variants] = True
         self._variants = np.flatnonzero(needed)
         self._one_group = np.zeros_like(passed.genotypes.sex)
-        self._squares = sum_of_squares(passed.counts[self._variants])
         self._chunk = passed.genotypes.read(self._variants)
-        self._region = Region(
+        self.everyone = Region(
             chunk=self._chunk,
             fitted_on=np.ones(passed.n_samples, bool),
             visible=self._chunk,
             means=passed.means[self._variants],
             loadings=genome.projections.loadings[self._variants],
             basis=genome.design.arranged,
+            squares=sum_of_squares(passed.counts[self._variants]),
             sketch=genome.sketcher(self._chunk),
             variants=self._variants,
         )
@@ -57,41 +57,53 @@ class Neighbourhoods:
     def calls(self, variants: Array) -> Array:
         return self._chunk.calls(self._variants.searchsorted(variants))
 
-    def on_samples(self, train: Array) -> Region:
-        """The region as the paper's recipe fits it, blind to the test samples' genotypes too."""
-        basis = self._genome.design.basis
-        basis = whitened(basis, basis[:, train] @ basis[:, train].T)
-        visible = self._chunk.hiding(~train)
-        means = mean_dosage(visible.counts(train))
+    def on_samples(self, samples: Array) -> Region:
+        """The region with its LD measured on the masked samples alone."""
+        if samples.all():
+            return self.everyone
+        design = self._genome.design
+        basis = whitened(design.basis, design.basis[:, samples] @ design.basis[:, samples].T)
+        visible = self._chunk.of_samples(samples)
+        counts = visible.counts()
+        means = mean_dosage(counts)
         return replace(
-            self._region,
-            fitted_on=train,
+            self.everyone,
+            fitted_on=samples,
             visible=visible,
             means=means,
-            loadings=visible.centred_sums(Columns(basis.T), means).astype(np.float32),
+            loadings=visible.centred_sums(Columns(basis.T[samples]), means).astype(np.float32),
+            squares=sum_of_squares(counts),
             basis=arrange(basis),
-            sketch=self._genome.sketcher(visible),
+            sketch=Sketcher(design.basis[1 : 1 + design.n_ancestry, samples].T)(visible),
         )
 
-    def conditional(self, variant: int, region: Region | None = None) -> tuple[GenotypeConditional, float]:
+    def conditional(self, variant: int, region: Region) -> tuple[GenotypeConditional, float]:
         """The variant's conditional, and the share of its variance that flanks and covariates predict."""
-        region = region or self._region
-        genotypes = self._genome.passed.genotypes
         row = int(self._variants.searchsorted(variant))
         prediction = region.predict(row, self._variants.searchsorted(self._flanks[variant]))
-        conditional = GenotypeConditional.fit(
+        by_covariates = region.loadings[row] @ region.loadings[row] / max(region.squares[row], 1e-12)
+        predicted = min(by_covariates + (1 - by_covariates) * prediction.r2, 1)
+        return self._fit(variant, prediction, region), float(predicted)
+
+    def _fit(self, variant: int, prediction: Prediction, region: Region) -> GenotypeConditional:
+        genotypes = self._genome.passed.genotypes
+        row = int(self._variants.searchsorted(variant))
+        return GenotypeConditional.fit(
             calls=self._chunk.calls(row),
             index=region.index(row, prediction),
             groups=genotypes.sex if genotypes.male_haploid[variant] else self._one_group,
             fitted_on=region.fitted_on,
             mean=self._genome.passed.means[variant],
         )
-        by_covariates = region.loadings[row] @ region.loadings[row] / self._squares[row]
-        return conditional, float(min(by_covariates + (1 - by_covariates) * prediction.r2, 1))
 
-    def predict_from_all(self, variant: int) -> Prediction:
-        """From neighbours inside the block too, which are named as passed variants."""
-        row = int(self._variants.searchsorted(variant))
+    def _predict_from_all(self, variant: int, region: Region) -> Prediction:
         candidates = self._variants.searchsorted(self._neighbours[variant])
-        prediction = self._region.predict(row, candidates, _CHECKING_NEIGHBOURS)
+        return region.predict(int(self._variants.searchsorted(variant)), candidates, _CHECKING_NEIGHBOURS)
+
+    def predict_from_all(self, variant: int, region: Region) -> Prediction:
+        """From neighbours inside the block too, which are named as passed variants."""
+        prediction = self._predict_from_all(variant, region)
         return prediction._replace(neighbours=self._variants[prediction.neighbours])
+
+    def conditional_on_all(self, variant: int, region: Region) -> GenotypeConditional:
+        return self._fit(variant, self._predict_from_all(variant, region), region)

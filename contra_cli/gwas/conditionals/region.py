@@ -29,11 +29,15 @@ class Prediction(NamedTuple):
     r2: float
     variance: float  # the prediction's sum of squares
 
+    @classmethod
+    def of(cls, neighbours: Array, gram: Array) -> "Prediction":
+        return cls(neighbours, gram, *_ridge(gram))
+
     def without(self, k: int) -> "Prediction":
         others = np.arange(len(self.gram) - 1)
         others[k:] += 1
         gram = self.gram.take(others, 0).take(others, 1)
-        return Prediction(self.neighbours[others[:-1]], gram, *_ridge(gram))
+        return Prediction.of(self.neighbours[others[:-1]], gram)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +46,10 @@ class Region:
 
     chunk: Chunk
     fitted_on: Array  # a mask of the samples that fits may see
-    visible: Chunk  # the same variants, missing for the others
+    visible: Chunk  # the same variants, in those samples alone
     means: Array
     loadings: Array  # of the centred dosages on `basis`
+    squares: Array  # of the centred dosages
     basis: Array  # the covariates, arranged, and orthonormal over the fitted samples
     sketch: Sketch
     variants: Array  # each row's place in the genome, which says what is nearest
@@ -62,13 +67,17 @@ class Region:
         most = min(most, max(2, self.n_fitted // _SAMPLES_PER_NEIGHBOUR))
         rows = _choose_neighbours(self.sketch, self.variants, variant, candidates, noise, most)
         gram = self.visible.gram(rows, self.means, self.loadings)
-        return Prediction(rows[:-1], gram, *_ridge(gram))
+        return Prediction.of(rows[:-1], gram)
 
     def index(self, variant: int, prediction: Prediction) -> Array:
         """Every sample's predicted dosage, less the mean."""
         neighbours, weights = prediction.neighbours, prediction.weights
         by_covariates = _along_covariates(self.loadings, self.basis, variant, neighbours, weights)
-        return self.chunk.predictor(by_covariates, neighbours, self.means, weights)
+        index = self.chunk.predictor(by_covariates, neighbours, self.means, weights)
+        if self.n_fitted == len(index):
+            return index
+        fitted = index[self.fitted_on]  # Covariates may carry the other samples far beyond these.
+        return index.clip(fitted.min(), fitted.max())
 
 
 @kernel

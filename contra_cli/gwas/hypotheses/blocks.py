@@ -19,7 +19,7 @@ _MOST_TAGS = 512  # in a block, before any merging
 MOST_VARIANTS = 8192  # in a block of several tags
 
 
-def find_blocks(sketch: Sketch, positions: Array) -> tuple[Array, Array]:
+def find_blocks(sketch: Sketch, positions: Array, *, merge: bool) -> tuple[Array, Array]:
     """The first variant of each block, and the tags, each of which starts a distinct test.
 
     A variant loses power to its best proxy outside the block and resolution to the block's width.
@@ -29,7 +29,7 @@ def find_blocks(sketch: Sketch, positions: Array) -> tuple[Array, Array]:
     edges = np.r_[tags, len(positions)]
     cut_costs = crossing + _COST_PER_CUT * np.median(crossing)
     cuts = _cheapest_cuts(edges, positions * (_COST_PER_MB / 1e6), cut_costs)
-    return edges[_merge_predicted(cuts, edges, crossing)], tags
+    return edges[_merge_predicted(cuts, edges, crossing) if merge else cuts], tags
 
 
 @kernel

@@ -65,6 +65,7 @@ def cut_blocks(
     in_scope: Array,
     sketcher: Sketcher,
     single_variants: bool,
+    uses_joint: bool,
 ) -> Blocks:
     spans = [span for span in passed.sites.spans(groups[part.number]) if in_scope[span].any()]
     if single_variants or not spans:
@@ -74,7 +75,7 @@ def cut_blocks(
     found = []
     for span in spans:
         sketch = whole.where(slice(span.start - first, span.stop - first))
-        starts, tags = find_blocks(sketch, passed.positions[span])
+        starts, tags = find_blocks(sketch, passed.positions[span], merge=not uses_joint)
         tags_in_scope = tags[np.logical_or.reduceat(in_scope[span], tags)]
         edges = np.append(starts, span.stop - span.start)
         n_tests = np.diff(np.searchsorted(tags_in_scope, edges))

@@ -1,1 +1,1 @@
-"""Sees all traits, so nothing here may choose what CONTRA tests: the ordinary scan."""
+"""Sees all traits, so nothing here may choose what CONTRA tests: the scan and the joint model."""

@@ -8,10 +8,11 @@ import numpy as np
 from contra_cli.arrays import Array, Columnar
 from contra_cli.genotypes.calls import called, varies
 from contra_cli.genotypes.chunk import Chunk
-from contra_cli.gwas.cohort.design import Design
 from contra_cli.gwas.cohort.hardy_weinberg import controls_share_departure
+from contra_cli.gwas.cohort.relationship import Relationship
 from contra_cli.gwas.cohort.variant_qc import Passed, allele_frequency
 from contra_cli.gwas.joint.missingness import differential_missingness
+from contra_cli.gwas.joint.mixed import Regression
 from contra_cli.gwas.joint.scan import Scan
 from contra_cli.gwas.parts import Part
 from contra_cli.gwas.phenotype import Phenotype
@@ -20,13 +21,14 @@ from contra_cli.observations import MALE
 
 @dataclass(frozen=True, eq=False)
 class Marginals(Columnar):
-    """Of the minor allele, among the trait's samples."""
+    """Of the minor allele, among the trait's samples. The first six are the scan's `Effects`."""
 
     beta: Array
     se: Array
     p: Array
     z: Array
     score: Array
+    information: Array
     frequency: Array
     called: Array
     varies: Array
@@ -35,10 +37,9 @@ class Marginals(Columnar):
 
 
 class TraitScan:
-    def __init__(self, phenotype: Phenotype, design: Design) -> None:
+    def __init__(self, phenotype: Phenotype, regression: Regression, relationship: Relationship) -> None:
         self._phenotype = phenotype
-        unit_variance = design.basis * np.sqrt(design.basis.shape[1])
-        self._scan = Scan(phenotype.family, unit_variance, phenotype.values, phenotype.known)
+        self.scan = Scan(regression, phenotype.values, relationship.passed, relationship.unlisted_inflation)
 
     def describe(self, chunk: Chunk, passed: Passed, span: slice) -> Marginals:
         phenotype = self._phenotype
@@ -50,13 +51,14 @@ class TraitScan:
             of_cases = chunk.counts(phenotype.values == 1)
             lopsided = differential_missingness(of_cases, counts)
             departs_in_controls = controls_share_departure(counts - of_cases, counts)
-        effects = self._scan.effects(chunk, counts)
+        effects = self.scan.effects(chunk, counts)
         return Marginals(
             beta=effects.beta,
             se=effects.se,
             p=effects.p,
             z=effects.z,
             score=effects.score,
+            information=effects.information,
             frequency=allele_frequency(chunk, counts, males, passed.genotypes.male_haploid[span]),
             called=called(counts).astype(np.int32),
             varies=varies(counts),

@@ -1,111 +1,140 @@
-"""The ordinary covariate-adjusted scan of one variant at a time."""
+"""One variant at a time, given the covariates and the random effect."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
-from contra_cli.arrays import Array, whitened
+from contra_cli.arrays import Array
 from contra_cli.genotypes.calls import centred_levels, mean_dosage, varies
-from contra_cli.genotypes.chunk import Chunk, Columns
-from contra_cli.gwas.glm import Family, fit_glm, weighted_gram
+from contra_cli.genotypes.chunk import Chunk
+from contra_cli.gwas.cohort.variant_qc import Passed
+from contra_cli.gwas.glm import fit_glm
+from contra_cli.gwas.joint.information import Information
+from contra_cli.gwas.joint.mixed import MixedModel, Regression
 from contra_cli.inference.tails import SMALLEST_P, lower_tail
 
 # Chosen:
-_COLLINEAR = 1e-4  # the share of a variant's sum of squares that the covariates leave
 _TOLERATED_ERROR = 0.05  # relative, of a normal p-value or of a one-step effect
 _LEAST_Z_FOR_SADDLEPOINT = 2
 _LEAST_Z_FOR_FULL_FIT = 3
 _LARGEST_START = 2  # log odds
+_LEAST_EXACT_Z = 3.0
+_LEAST_EXACT_Z_IF_MEASURED = 1.5  # A matrix that holds ancestry scales variants less alike.
 
 
 @dataclass(frozen=True, eq=False)
 class Effects:
     """NaN for a variant that tells nothing new in the trait's samples."""
 
+    # Of the trait as given:
     beta: Array
     se: Array
     p: Array
+    # Of the trait as the models see it, and with any inflation left in:
     z: Array
     score: Array
+    information: Array
 
 
 class Scan:
-    """Least squares for a quantitative trait, and the score test for a binary one.
+    """Generalised least squares for a quantitative trait, and the score test for a binary one.
 
-    Where few cases or a strong effect make the score test's approximations poor, the p-value is
-    a saddlepoint and the effect is a full logistic fit.
+    Where few cases or a strong effect make the score test's approximations poor, the p-value is a
+    saddlepoint, the effect is a full logistic fit, and the standard error is the one that joins the two.
     """
 
-    def __init__(self, family: Family, design: Array, y: Array, included: Array) -> None:
-        self._family = family
-        self._included = included
-        self._design = design[:, included]
-        self._y = y[included]
-        self._coefficients = fit_glm(family, self._design, self._y, np.ones(len(self._y)))[0]
-        self._mean, self._weights = family.moments(self._coefficients @ self._design)
-        self._basis = whitened(self._design, weighted_gram(self._design, self._weights))
-        residuals = self._y - self._mean
-        self._residuals = residuals - self._weights * (self._basis @ residuals @ self._basis)
-        rows = np.vstack([self._basis * self._weights, self._residuals, self._weights, self._weights])
-        columns = np.zeros((len(y), len(rows)), np.float32)
-        columns[included] = rows.T
-        self._columns = Columns(columns, squared=1)
+    def __init__(
+        self,
+        regression: Regression,
+        values: Array,
+        passed: Passed,
+        measure_inflation: Callable[[Array], float],
+    ) -> None:
+        """The inflation of residuals is measured only where the relationship matrix comes from a list."""
+        self._model = model = MixedModel(replace(regression, y=np.nan_to_num(values)))
+        self._binary = regression.family.binary
+        self._score_dispersion = model.dispersion
+        residuals = [model.residuals]
+        if not self._binary:
+            residuals.append(model.residuals_of(regression.y))
+            self._score_dispersion = residuals[1] @ regression.y / model.freedom
+        self._residuals = residuals[-1]
+        self._inflation = 1.0 if regression.spectrum.measured else measure_inflation(self._residuals)
+        self._information = Information(model, np.array(residuals), passed)
+        least_z = _LEAST_EXACT_Z_IF_MEASURED if regression.spectrum.measured else _LEAST_EXACT_Z
+        self._least_exact = least_z * np.sqrt(self._score_dispersion)
 
     def effects(self, chunk: Chunk, counts: Array) -> Effects:
         """`counts` are of the trait's samples."""
-        means = mean_dosage(counts)
-        weighted, plain = chunk.sums(self._columns)
-        centred = weighted[:, :-2] - means[:, None] * plain[:, :-2]
-        loadings, score = centred[:, :-1], centred[:, -1]
-        total = weighted[:, -1] - 2 * means * weighted[:, -2] + means**2 * plain[:, -2]
-        information = total - (loadings**2).sum(axis=1)
-        information[(information <= _COLLINEAR * total) | ~varies(counts)] = np.nan
-        beta = score / information
-        se = 1 / np.sqrt(information)
-        if self._family.binary:
-            z = beta / se
-            effects = Effects(beta, se, 2 * special.ndtr(-np.abs(z)), z, score)
-            self._refine(effects, chunk, counts, loadings)
+        model = self._model
+        scores, information = self._information.of(chunk, mean_dosage(counts), self._least_exact)
+        information[~varies(counts)] = np.nan
+        beta = scores[:, 0] / information
+        z = scores[:, -1] / np.sqrt(information * self._score_dispersion)
+        if self._binary:
+            se = np.sqrt(self._inflation * model.dispersion / information)
+            p = 2 * special.ndtr(-np.abs(beta / se))
         else:
-            freedom = len(self._y) - len(self._basis) - 1
-            se *= np.sqrt((self._residuals @ self._residuals - beta * score).clip(1e-12) / freedom)
-            z = beta / se
-            effects = Effects(beta, se, 2 * special.stdtr(freedom, -np.abs(z)), z, score)
+            left = (model.squares - beta * scores[:, 0]).clip(1e-12 * model.squares)
+            se = np.sqrt(self._inflation * left / (model.freedom - 1) / information)
+            p = 2 * special.stdtr(model.freedom - 1, -np.abs(beta / se))
+        effects = Effects(beta, se, p, z, scores[:, -1], information)
+        if self._binary:
+            self._refine(effects, chunk, counts)
         effects.p.clip(SMALLEST_P, 1, out=effects.p)
         return effects
 
-    def _refine(self, effects: Effects, chunk: Chunk, counts: Array, loadings: Array) -> None:
-        rows = np.flatnonzero(np.abs(effects.z) > _LEAST_Z_FOR_SADDLEPOINT)
-        levels = centred_levels(mean_dosage(counts[rows]))
-        size = np.abs(effects.z[rows])
-        poor_p, poor_effect = self._poor_approximations(counts[rows], levels, size)
-        outcomes = np.stack([1 - self._mean, self._mean])
-        design = np.vstack([self._design, self._y]).astype(np.float32) if poor_effect.any() else self._design
+    def contrasts(self, columns: Array) -> tuple[Array, float]:
+        """The z-scores of two columns, and their correlation."""
+        white = self._model.whiten(columns)
+        lengths = np.linalg.norm(white, axis=1).clip(1e-12)
+        z = columns @ self._residuals / lengths / np.sqrt(self._score_dispersion)
+        return z, float(white[0] @ white[1] / lengths.prod())
+
+    def _refine(self, effects: Effects, chunk: Chunk, counts: Array) -> None:
+        size = np.abs(effects.beta / effects.se)
+        rows = np.flatnonzero(size > _LEAST_Z_FOR_SADDLEPOINT)
+        means, size = mean_dosage(counts[rows]), size[rows]
+        poor_p, poor_effect = poor_approximations(self._model, counts[rows], size)
         for k in np.flatnonzero(poor_p | poor_effect):
             row = rows[k]
-            x = levels[k].take(chunk.calls(row)[self._included])
+            x = chunk.take(rows[[k]]).centred(means[[k]])[0]
             if poor_p[k]:
-                terms = (np.arange(2)[:, None] - self._mean) * (x - loadings[row] @ self._basis)
-                effects.p[row] = sum(
-                    lower_tail(side, outcomes, -size[k] / effects.se[row]) for side in (terms, -terms)
-                )
+                effects.p[row] = saddlepoint_p(self._model, x, size[k])
             if poor_effect[k]:
-                design[-1] = x
-                y = self._y.astype(np.float32)
-                start = np.append(
-                    self._coefficients, np.clip(effects.beta[row], -_LARGEST_START, _LARGEST_START)
-                )
-                fitted, information = fit_glm(self._family, design, y, np.ones_like(y), start)
-                effects.beta[row] = fitted[-1]
-                effects.se[row] = np.sqrt(np.linalg.inv(information)[-1, -1])
+                effects.beta[row] = self._full_fit(x, effects.beta[row])
+            z = -special.ndtri(effects.p[row] / 2) if effects.p[row] > SMALLEST_P else size[k]
+            effects.se[row] = abs(effects.beta[row]) / max(z, 1e-3)
 
-    def _poor_approximations(self, counts: Array, levels: Array, size: Array) -> tuple[Array, Array]:
-        """For the p-value, by the next terms of Edgeworth's series, and for the one-step effect."""
-        second, third, fourth = ((counts * levels**k).sum(axis=1) / len(self._y) for k in (2, 3, 4))
-        cases = self._weights.sum()
-        skew = np.abs(self._weights @ (1 - 2 * self._mean) * third) / (second * cases) ** 1.5
-        kurtosis = np.abs(self._weights @ (1 - 6 * self._weights)) * fourth / (second * cases) ** 2
-        poor_p = (skew * size**3) ** 2 / 72 + kurtosis * size**4 / 24 > _TOLERATED_ERROR
-        poor_effect = (size > _LEAST_Z_FOR_FULL_FIT) & (skew * size / 2 + size**2 / cases > _TOLERATED_ERROR)
-        return poor_p, poor_effect
+    def _full_fit(self, x: Array, one_step: float) -> float:
+        model, regression = self._model, self._model.regression
+        start = np.clip(one_step, -_LARGEST_START, _LARGEST_START)
+        if not model.is_independent:
+            return model.with_covariate(x * regression.known, start).last_coefficient()
+        y, included = regression.y.astype(np.float32), regression.known.astype(np.float32)
+        design = np.vstack([regression.design, x])
+        return fit_glm(regression.family, design, y, included, np.append(model.start, start))[0][-1]
+
+
+def poor_approximations(model: MixedModel, counts: Array, size: Array) -> tuple[Array, Array]:
+    """At z-scores of this size: for the p-value, by Edgeworth's series, and for the one-step effect."""
+    levels, weights = centred_levels(mean_dosage(counts)), model.weights
+    second, third, fourth = ((counts * levels**k).sum(axis=1) / counts.sum(axis=1) for k in (2, 3, 4))
+    cases = weights.sum()
+    skew = np.abs(weights @ (1 - 2 * model.mean) * third) / (second * cases) ** 1.5
+    kurtosis = np.abs(weights @ (1 - 6 * weights)) * fourth / (second * cases) ** 2
+    poor_p = (skew * size**3) ** 2 / 72 + kurtosis * size**4 / 24 > _TOLERATED_ERROR
+    poor_effect = (size > _LEAST_Z_FOR_FULL_FIT) & (skew * size / 2 + size**2 / cases > _TOLERATED_ERROR)
+    return poor_p, poor_effect
+
+
+def saddlepoint_p(model: MixedModel, x: Array, size: float) -> float:
+    """Both tails of a z-score. The score has the shape that it would have if outcomes were independent."""
+    known = model.regression.known
+    mean, weights = model.mean[known], model.weights[known]
+    coefficients = model.residuals_of(x)[known] / weights
+    terms = (np.arange(2)[:, None] - mean) * coefficients
+    observed = size * np.sqrt(coefficients**2 @ weights)
+    return sum(lower_tail(side, np.stack([1 - mean, mean]), -observed) for side in (terms, -terms))

@@ -7,8 +7,10 @@ import pandas as pd
 
 from contra_cli.arrays import Array, significant
 from contra_cli.gwas.selection.evidence import Evidence
-from contra_cli.inference.fdr import q_values
-from contra_cli.status import Status
+from contra_cli.inference.fdr import dependence_penalty, q_values
+from contra_cli.status import Shortfall, Status
+
+_SUPPORT = ["contra", "joint", "both"]
 
 
 @dataclass(frozen=True)
@@ -24,15 +26,22 @@ class _Verdict:
     p_weighted: Array
     q: Array
     selected: Array
+    support: Array  # a place in `_SUPPORT`, or -1
 
 
 def select_loci(
     evidence: Evidence, fileset_variants: pd.DataFrame, fdr: float, correction: str
 ) -> TraitResult:
+    loci = evidence.loci
     # Q follows from the digits written, so that BH on the file gives the same selection.
-    p_weighted = significant(evidence.loci.p_weighted)
+    p_weighted = significant(np.minimum(loci.by_contra, loci.by_joint))
     q = significant(q_values(p_weighted, correction))
-    verdict = _Verdict(p_weighted, q, selected=(q <= fdr).astype(np.int8))
+    selected = q <= fdr
+    threshold = fdr * selected.sum() / max(len(q), 1) / max(dependence_penalty(len(q), correction), 1)
+    contra, joint = (
+        significant(p) <= np.maximum(threshold, p_weighted) for p in (loci.by_contra, loci.by_joint)
+    )
+    verdict = _Verdict(p_weighted, q, selected.astype(np.int8), support=selected * (contra + 2 * joint) - 1)
     place = evidence.variants.place
     in_order = (np.diff(place) == 1).all()
     snps = _variant_table(evidence, verdict, fileset_variants if in_order else fileset_variants.iloc[place])
@@ -70,9 +79,11 @@ def _variant_table(evidence: Evidence, verdict: _Verdict, sites: pd.DataFrame) -
 
 
 def _locus_table(evidence: Evidence, verdict: _Verdict, snps: pd.DataFrame) -> pd.DataFrame:
-    """The tested loci, best first."""
-    order = np.lexsort((evidence.loci.p, verdict.p_weighted))
-    loci = evidence.loci.where(order[evidence.loci.tested_share[order] > 0])
+    """Those that either test has evidence on, or that have a hit in the scan, best first."""
+    every = evidence.loci
+    order = np.lexsort((every.p, verdict.p_weighted))
+    order = order[((every.tested_share > 0) | (every.p_joint < 1) | (every.shortfall > 0))[order]]
+    loci, selected = every.where(order), verdict.selected[order] > 0
     leads = snps.iloc[loci.lead].reset_index(drop=True)
     columns = {
         **{name: leads[name] for name in ("#CHROM", "POS", "ID")},
@@ -87,5 +98,12 @@ def _locus_table(evidence: Evidence, verdict: _Verdict, snps: pd.DataFrame) -> p
         "TESTED_SHARE": loci.tested_share,
         "FLANK_R2": loci.flank_r2,
         "CONDITIONAL_FIT": loci.conditional_fit,
+        "P_JOINT": loci.p_joint,
+        "SUPPORT": pd.Categorical.from_codes(verdict.support[order], _SUPPORT),
+        "UNCONFIRMED": pd.arrays.IntegerArray((~loci.confirmed).astype(np.int64), mask=~selected),
+        "WHY_NOT": pd.Categorical.from_codes(
+            loci.shortfall * ~selected - 1, [code.name for code in Shortfall][1:]
+        ),
+        "LD_WITH": pd.arrays.IntegerArray(loci.ld_with.astype(np.int64), mask=loci.ld_with == 0),
     }
     return pd.DataFrame(columns)

@@ -5,23 +5,26 @@ docs/cluster.md documents it.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from contra_cli.arrays import Array, Columnar, first_in_each
-from contra_cli.gwas.cohort.design import Design
+from contra_cli.arrays import Array, Columnar
 from contra_cli.gwas.cohort.variant_qc import Passed
+from contra_cli.gwas.conditionals.neighbourhoods import Genome
 from contra_cli.gwas.hypotheses.loci import Loci
 from contra_cli.gwas.joint.marginal import Marginals
 from contra_cli.gwas.phenotype import Phenotype
 from contra_cli.gwas.recipe import Recipe
+from contra_cli.gwas.selection.bounds import SURE, Bounds, draw_bounds
+from contra_cli.gwas.selection.combining import BlockEvidence, combine_splits, share_budget, strongest_members
 from contra_cli.gwas.selection.examination import Examination
-from contra_cli.gwas.selection.guards import Checks, judge_variants
+from contra_cli.gwas.selection.guards import Verdict
+from contra_cli.gwas.selection.linkage import share_out_of_reach
 from contra_cli.gwas.selection.overview import Listing, Overview
+from contra_cli.gwas.selection.shortfalls import SUGGESTIVE, explain_shortfalls
+from contra_cli.gwas.selection.vetting import JointResult
 from contra_cli.gwas.testing.contra import HeldOutTests
-from contra_cli.inference.fdr import harmonic_mean
-from contra_cli.inference.tails import SMALLEST_P
 from contra_cli.status import Status
 
 
@@ -34,6 +37,9 @@ class TraitSummary:
     samples: int
     cases: int | None
     covariates: list[str]
+    joint_share: float
+    kin_share: float | None  # of the variance that the joint model leaves
+    inflation: float | None  # that the joint model measured on the markers, and allowed for
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +58,7 @@ class VariantEvidence(Columnar):
 
 @dataclass(frozen=True, eq=False)
 class LocusEvidence(Columnar):
-    """Every block with a sound variant, in genome order."""
+    """Every locus with a sound variant, in genome order."""
 
     number: Array
     lead: Array  # a row of the variants
@@ -60,10 +66,25 @@ class LocusEvidence(Columnar):
     end: Array
     n_variants: Array
     p: Array
-    p_weighted: Array
+    p_joint: Array
+    by_contra: Array  # Each test's p-value over its share of the budget. The lower one is P_WEIGHTED.
+    by_joint: Array
     tested_share: Array
     flank_r2: Array
     conditional_fit: Array
+    confirmed: Array
+    shortfall: Array  # what would keep its scan hit from being selected, or 0 if it has none
+    ld_with: Array  # a locus, or 0
+
+
+@dataclass(frozen=True, eq=False)
+class PlaceEvidence(Columnar):
+    """The variants that the joint model's effects may be at. One can have a row for each of several."""
+
+    variant: Array  # a row of the variants
+    signal: Array  # the effect's number, from 1
+    pip: Array
+    in_set: Array  # the 95% credible set, of an effect that is sure enough to have one
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,29 +93,42 @@ class Evidence:
     cohort: Overview
     variants: VariantEvidence
     loci: LocusEvidence
+    places: PlaceEvidence
 
 
 def weigh_evidence(
     phenotype: Phenotype,
-    scanned: Sequence[Marginals],
+    marginals: Marginals,
     examinations: Sequence[Examination],
-    unbalanced: Array,
+    verdict: Verdict,
+    joint: JointResult | None,
+    joint_share: float,
     listing: Listing,
-    passed: Passed,
-    design: Design,
+    genome: Genome,
     loci: Loci,
     recipe: Recipe,
     overview: Overview,
 ) -> Evidence:
-    marginals = Marginals.joined(scanned)
-    shards = list(examinations)
-    status = judge_variants(marginals, Checks.joined(shard.checks for shard in shards), unbalanced, loci)
+    passed = genome.passed
+    status = (joint or verdict).status.copy()
     sound = status == Status.pruned
-    tests = HeldOutTests.joined(shard.tests for shard in shards)
-    tests = tests.where(sound[tests.variant])
-    leads = _choose_leads(tests, sound, marginals, loci)
-    status[leads] = Status.lead
+    scan_z = np.nan_to_num(marginals.z)
+    tests = HeldOutTests.joined(shard.tests for shard in examinations)
+    blocks = combine_splits(tests, sound, scan_z, loci, recipe.splits)
+    confirmed = verdict.checks.variant[verdict.checks.confirmed]
+    if joint:
+        blocks = share_budget(
+            blocks, joint.signals, share_out_of_reach(joint, genome, loci), loci, joint_share
+        )
+        has_hit = np.isin(blocks.block, loci.block_of[sound & (marginals.p < SUGGESTIVE)])
+        bounds = draw_bounds(blocks, joint, scan_z, has_hit, genome, loci)
+        confirmed = np.r_[confirmed, joint.confirmed]
+    else:
+        bounds = Bounds.of_blocks(blocks, loci)
+    owner = np.where(sound, bounds.owner, -1)
     rows = listing.candidates[passed.rows]
+    found = _list_loci(blocks, bounds, owner, marginals, joint, passed)
+    status[found.lead] = Status.lead
     binary = phenotype.family.binary
     return Evidence(
         trait=TraitSummary(
@@ -102,51 +136,77 @@ def weigh_evidence(
             binary=binary,
             samples=int(phenotype.known.sum()),
             cases=int(phenotype.scores.sum()) if binary else None,
-            covariates=design.names,
+            covariates=genome.design.names,
+            joint_share=joint_share,
+            kin_share=round(joint.h, 3) if joint else None,
+            inflation=round(joint.inflation, 3) if joint else None,
         ),
         cohort=overview,
-        variants=_list_variants(marginals, status, listing, passed, loci),
-        loci=_combine_splits(tests, leads, rows, passed.sites.position, loci, recipe.splits),
+        variants=_list_variants(marginals, status, np.r_[blocks.block + 1, 0][owner], listing, passed, loci),
+        loci=replace(found, lead=rows[found.lead], confirmed=np.isin(found.lead, confirmed)),
+        places=_list_places(joint, rows),
     )
 
 
-def _choose_leads(tests: HeldOutTests, sound: Array, marginals: Marginals, loci: Loci) -> Array:
-    """Each block's sound variant that training favoured most, or else the strongest in the scan."""
-    members = np.flatnonzero(sound & (loci.block_of >= 0))
-    support = np.bincount(tests.variant, tests.share, len(sound))
-    return members[first_in_each(loci.block_of[members], -support[members], -np.abs(marginals.z[members]))]
-
-
-def _combine_splits(
-    tests: HeldOutTests, leads: Array, rows: Array, positions: Array, loci: Loci, n_splits: int
+def _list_loci(
+    blocks: BlockEvidence,
+    bounds: Bounds,
+    owner: Array,
+    marginals: Marginals,
+    joint: JointResult | None,
+    passed: Passed,
 ) -> LocusEvidence:
-    numbers = loci.block_of[leads]
-    blocks = loci.blocks.where(numbers)
-    locus = np.searchsorted(numbers, loci.block_of[tests.variant])
-    n_tested = np.bincount(locus, minlength=len(leads))
-    weighted = harmonic_mean(locus, tests.p, tests.share * len(leads), len(leads), n_splits)
+    """What is left of a block that gave way to another locus stays a locus, with no evidence."""
+    strongest = strongest_members(owner, owner >= 0, -marginals.p, np.abs(marginals.z))
+    rows = owner[strongest]
+    own = blocks.where(rows)
+    stands = bounds.joined_to[rows] < 0
+    members = np.flatnonzero(owner >= 0)
+    first, last = np.full(len(blocks), len(owner)), np.zeros(len(blocks), np.int64)
+    np.minimum.at(first, owner[members], members)
+    np.maximum.at(last, owner[members], members)
+    first, last = (
+        np.where(stands, wide[rows], left[rows])
+        for wide, left in ((bounds.first, first), (bounds.last, last))
+    )
 
-    def of_leads(values: Array) -> Array:
-        by_variant = np.full(len(rows), np.nan)
-        by_variant[tests.variant] = values
-        return by_variant[leads]
+    def pooled(p: Array) -> Array:
+        least = p.copy()
+        np.fmin.at(least, bounds.merged_into, p)
+        return np.where(stands, least[rows], 1)
 
+    shortfall = explain_shortfalls(own, strongest, ~stands, marginals, joint)
     return LocusEvidence(
-        number=numbers + 1,
-        lead=rows[leads],
-        start=positions[blocks.starts],
-        end=positions[blocks.stops - 1],
-        n_variants=blocks.stops - blocks.starts,
-        p=n_splits / (np.bincount(locus, 1 / tests.p, len(leads)) + n_splits - n_tested),
-        p_weighted=weighted.clip(SMALLEST_P),
-        tested_share=n_tested / n_splits,
-        flank_r2=of_leads(tests.flank_r2),
-        conditional_fit=of_leads(tests.conditional_fit),
+        number=own.block + 1,
+        lead=np.where(stands, own.lead, strongest),
+        start=passed.sites.position[first],
+        end=passed.sites.position[last],
+        n_variants=last - first + 1,
+        p=pooled(blocks.p),
+        p_joint=pooled(blocks.p_joint),
+        by_contra=pooled(blocks.by_contra),
+        by_joint=pooled(blocks.by_joint),
+        tested_share=own.tested_share * stands,
+        flank_r2=own.flank_r2,
+        conditional_fit=own.conditional_fit,
+        confirmed=stands,
+        shortfall=shortfall,
+        ld_with=np.r_[blocks.block + 1, 0][bounds.joined_to[rows]],
+    )
+
+
+def _list_places(joint: JointResult | None, rows: Array) -> PlaceEvidence:
+    if not joint:
+        return PlaceEvidence(*(np.zeros(0, kind) for kind in (np.int64, np.int64, float, bool)))
+    places = joint.places
+    chance = joint.signals.chance[places.signal]
+    return PlaceEvidence(
+        rows[places.variant], places.signal + 1, chance * places.share, places.in_set & (chance > SURE)
     )
 
 
 def _list_variants(
-    marginals: Marginals, status: Array, listing: Listing, passed: Passed, loci: Loci
+    marginals: Marginals, status: Array, locus: Array, listing: Listing, passed: Passed, loci: Loci
 ) -> VariantEvidence:
     in_scope = slice(None) if loci.in_scope.all() else loci.in_scope
     rows = listing.candidates[passed.rows][in_scope]
@@ -167,5 +227,5 @@ def _list_variants(
         beta=spread(np.where(counts_ref, -marginals.beta, marginals.beta)),
         se=spread(marginals.se),
         p=spread(marginals.p),
-        locus=spread(np.where(status <= Status.lead, loci.block_of + 1, 0).astype(np.int32), blank=0),
+        locus=spread(locus.astype(np.int32), blank=0),
     )

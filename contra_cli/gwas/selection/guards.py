@@ -1,32 +1,31 @@
-"""Telling a variant's real signal from calling errors that differ between cases and controls.
+"""Setting aside variants whose calling errors differ between cases and controls.
 
 Guards use every sample's trait, so they only ever discard evidence, which keeps each p-value valid.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
-from contra_cli.arrays import Array, Columnar, first_in_each, within
+from contra_cli.arrays import Array, first_in_each
 from contra_cli.gwas.cohort.design import Design, Projections
 from contra_cli.gwas.cohort.hardy_weinberg import departs_from_equilibrium
 from contra_cli.gwas.cohort.variant_qc import Passed
-from contra_cli.gwas.conditionals.neighbourhoods import Neighbourhoods
-from contra_cli.gwas.conditionals.region import Prediction
 from contra_cli.gwas.hypotheses.loci import Loci
 from contra_cli.gwas.joint.marginal import Marginals
+from contra_cli.gwas.selection.checks import Checks
+from contra_cli.gwas.selection.examination import Examination
 from contra_cli.status import Status, first_reason
 
-_STRAY_ERRORS = (
-    1.5  # Tuned, on cohorts that were not recorded: one error says little about the other signals.
-)
+# Tuned, on cohorts that were not recorded: one error says little about the other signals.
+_STRAY_ERRORS = 1.5
 # Chosen:
-_LEAST_CHECKED_Z = 3.0
 _SIGNAL_Z = 4.0
-_LEAST_TELLING_R2 = 0.25
 _FIRST_PRIOR = 0.1  # that a signal is an error
 _LEAST_PRIOR = 0.002
+_PRIOR_REAL = 0.25  # signals
 _SUSPECT_PRIOR = 0.95
 _ROUNDS = 50  # of updating the prior; a fixed part of the rule, not a solver's limit
 _TOLERATED_CHANCE = 0.05
@@ -34,9 +33,14 @@ _CONTRADICTED_LOG_ODDS = 3.0  # It only picks the status's name.
 
 
 @dataclass(frozen=True, eq=False)
-class Checks(Columnar):
-    variant: Array
-    log_odds: Array  # of a calling error
+class Verdict:
+    status: Array  # of each passed variant
+    checks: Checks
+    prior: float  # that a signal is an error
+
+    def status_of(self, checks: Checks) -> Array:
+        """Of variants that show no sign of error, by further checks."""
+        return _by_checks(_error_chances(checks.log_odds, self.prior) > _TOLERATED_CHANCE, checks.log_odds)
 
 
 def find_unbalanced(passed: Passed, design: Design, projections: Projections) -> Array:
@@ -48,84 +52,50 @@ def find_unbalanced(passed: Passed, design: Design, projections: Projections) ->
     return unbalanced
 
 
-class Checker:
-    """Asks the neighbours of each signal that is tested, or shows a sign of error, to confirm it."""
-
-    def __init__(self, marginals: Marginals, unbalanced: Array, tested: Array) -> None:
-        doubtful = marginals.lopsided | unbalanced
-        doubtful[tested] = True
-        self._variants = np.flatnonzero(doubtful & (np.abs(marginals.z) > _LEAST_CHECKED_Z))
-        self._scores = marginals.score
-        self._z = marginals.z
-
-    def variants(self, span: slice) -> Array:
-        return self._variants[within(self._variants, span.start, span.stop)]
-
-    def check(self, span: slice, nearby: Neighbourhoods) -> Checks:
-        variants = self.variants(span)
-        log_odds = [
-            self._log_odds(variant, nearby.predict_from_all(variant)) for variant in variants.tolist()
-        ]
-        return Checks(variants, np.array(log_odds, float))
-
-    def _log_odds(self, variant: int, prediction: Prediction) -> float:
-        """The log likelihood ratio of a calling error against a real signal, from the scan's scores.
-
-        An error leaves the z-score of the neighbours' prediction at noise, while a real signal carries
-        over in proportion to the correlation. Two miscalled variants can vouch for each other, so a
-        confirmation counts only as far as it survives the loss of its main witness.
-        """
-        own_score = self._scores[variant]
-
-        def evidence(fit: Prediction) -> float:
-            if fit.r2 < _LEAST_TELLING_R2:
-                return 0.0
-            carried = (
-                fit.weights
-                @ self._scores[fit.neighbours]
-                / own_score
-                * np.sqrt(fit.gram[-1, -1] / fit.variance)
-            )
-            return float(self._z[variant] ** 2 * np.sqrt(fit.r2) * (np.sqrt(fit.r2) / 2 - carried))
-
-        if (odds := evidence(prediction)) >= 0:
-            return odds
-        witness = int((prediction.weights * self._scores[prediction.neighbours] / own_score).argmax())
-        return max(odds, min(evidence(prediction.without(witness)), 0))
-
-
-def judge_variants(marginals: Marginals, checks: Checks, unbalanced: Array, loci: Loci) -> Array:
-    """Each passed variant's status for the trait. A signal that its neighbours confirm overrides a sign."""
+def judge_variants(
+    marginals: Marginals, examinations: Sequence[Examination], unbalanced: Array, loci: Loci
+) -> Verdict:
+    """A signal that its neighbours confirm overrides a sign of error."""
+    checks = Checks.joined(shard.checks for shard in examinations)
     checked = marginals.where(checks.variant)
+    suspect = checked.lopsided | (unbalanced[checks.variant] & checked.departs_in_controls)
     tops_its_block = np.zeros(len(checks), bool)
-    tops_its_block[first_in_each(loci.block_of[checks.variant], -np.abs(checked.z))] = True
+    tops_its_block[first_in_each(loci.block_of[checks.variant], -np.abs(checks.z))] = True
+    prior = _share_of_errors(checks.log_odds, suspect, tops_its_block & (np.abs(checks.z) > _SIGNAL_Z))
+
     flagged = marginals.lopsided | unbalanced
-    flagged[checks.variant] = _likely_errors(
-        checks.log_odds,
-        suspect=checked.lopsided | (unbalanced[checks.variant] & checked.departs_in_controls),
-        signals=tops_its_block & (np.abs(checked.z) > _SIGNAL_Z),
-    )
-    contradicted = np.zeros(len(flagged), bool)
-    contradicted[checks.variant] = checks.log_odds > _CONTRADICTED_LOG_ODDS
-    return first_reason(
-        {
-            Status.excluded: ~loci.in_scope,
-            Status.monomorphic: ~marginals.varies,
-            Status.collinear: np.isnan(marginals.z),
-            Status.differential_missingness: flagged & marginals.lopsided,
-            Status.hwe_ancestry: flagged & unbalanced,
-            Status.ld_contradicted: flagged & contradicted,
-            Status.ld_unconfirmed: flagged,
-        }
-    )
+    flagged[checks.variant] = _error_chances(checks.log_odds, prior, suspect) > _TOLERATED_CHANCE
+    reasons = {
+        Status.excluded: ~loci.in_scope,
+        Status.monomorphic: ~marginals.varies,
+        Status.collinear: np.isnan(marginals.z),
+        Status.differential_missingness: flagged & marginals.lopsided,
+        Status.hwe_ancestry: flagged & unbalanced,
+    }
+    status = first_reason(reasons)
+    left = status[checks.variant] == Status.pruned
+    status[checks.variant[left]] = _by_checks(flagged[checks.variant], checks.log_odds)[left]
+    return Verdict(status, checks, prior)
 
 
-def _likely_errors(log_odds: Array, *, suspect: Array, signals: Array) -> Array:
-    """Where neighbours contradict many signals, one that they cannot confirm is distrusted too."""
-    judged = signals & (suspect | (log_odds != 0))
+def _by_checks(flagged: Array, log_odds: Array) -> Array:
+    contradicted = flagged & (log_odds > _CONTRADICTED_LOG_ODDS)
+    return first_reason({Status.ld_contradicted: contradicted, Status.ld_unconfirmed: flagged})
+
+
+def _error_chances(log_odds: Array, prior: float, suspect: Array | bool = False) -> Array:
+    return special.expit(log_odds + special.logit(np.where(suspect, max(prior, _SUSPECT_PRIOR), prior)))
+
+
+def _share_of_errors(log_odds: Array, suspect: Array, signals: Array) -> float:
+    """By expectation-maximisation. Where it is high, a signal that cannot be confirmed is distrusted too."""
+    by_ld = signals & (log_odds != 0)
+    judged = by_ld | (signals & suspect)
     prior = _FIRST_PRIOR
-    for _ in range(_ROUNDS):  # Expectation-maximisation of the share of errors.
-        priors = np.where(suspect, max(prior, _SUSPECT_PRIOR), prior)
-        chances = special.expit(log_odds + special.logit(priors))
-        prior = max((chances[judged].sum() - _STRAY_ERRORS) / max(signals.sum(), 1), _LEAST_PRIOR)
-    return chances > _TOLERATED_CHANCE
+    for _ in range(_ROUNDS):
+        chances = _error_chances(log_odds, prior, suspect)
+        of_all = (chances[judged].sum() - _STRAY_ERRORS) / max(signals.sum(), 1)
+        # Where LD finds hardly any real signal, one error in many is confirmed by luck.
+        errors, real = max(chances[by_ld].sum() - _STRAY_ERRORS, 0), (1 - chances[by_ld]).sum()
+        prior = max(of_all, errors / (errors + real + _PRIOR_REAL), _LEAST_PRIOR)
+    return float(prior)

@@ -35,6 +35,7 @@ def run_tests(
     traits: Sequence[HeldOutModels],
     span: slice,
     nearby: Neighbourhoods,
+    shared: Region,
     recipe: Recipe,
     statistic: Statistic,
     ordered_map: OrderedMap,
@@ -42,14 +43,14 @@ def run_tests(
     """Those of a span of variants. One conditional serves every split and trait that tests its variant."""
     wanted = [models.shares.between(span.start, span.stop) for models in traits]
     results = [HeldOutTests(own.variant, own.value, *np.empty((3, len(own)))) for own in wanted]
-    uses: dict[tuple[int, Region | None], list[int]] = defaultdict(list)
+    uses: dict[tuple[int, Region], list[int]] = defaultdict(list)
     for k, models in enumerate(traits):
         # The paper's recipe fits conditionals on each trait's own training samples.
-        region = nearby.on_samples(models.splits.trains_on[0]) if recipe.as_published else None
+        region = nearby.on_samples(models.splits.trains_on[0]) if recipe.as_published else shared
         for variant in np.unique(wanted[k].variant).tolist():
             uses[variant, region].append(k)
 
-    def test_some(keys: list[tuple[int, Region | None]]) -> None:
+    def test_some(keys: list[tuple[int, Region]]) -> None:
         for variant, region in keys:
             conditional, flank_r2 = nearby.conditional(variant, region)
             for k in uses[variant, region]:

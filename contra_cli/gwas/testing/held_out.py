@@ -69,6 +69,10 @@ class HeldOutModels:
         )
         self._variances = np.mean((phenotype.scores - self._eta) ** 2, axis=1, where=self.splits.trains_on)
 
+    def contrast(self, variant: int) -> Array:
+        """The value of each call, summed over the splits' models."""
+        return self._effects.between(variant, variant + 1).value.sum(axis=0)
+
     def block_mates(self, variants: Array) -> Array:
         """The models' variants in the blocks of these."""
         block_of = self._loci.block_of

@@ -15,7 +15,7 @@ from contra_cli.transcript import report_limit
 
 log = logging.getLogger(__name__)
 
-_MOST_ROUNDS = 200
+_MOST_ROUNDS = 2000  # Hundreds are needed where the PCs explain most of a variant.
 _NEARLY_SETTLED = 5  # times the tolerance; until then, terms at zero wait
 
 

@@ -4,8 +4,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from contra_cli.outputs.report import canvas
-from contra_cli.outputs.report.findings import FIT_TOLERANCE, GENOME_WIDE, Findings, minus_log10
+from contra_cli.outputs.report.findings import FIT_TOLERANCE, Findings, minus_log10
 from contra_cli.outputs.report.scan_figures import chromosome_numbers
+from contra_cli.status import GENOME_WIDE
 
 REGIONS = 6
 _CANDIDATE_REGIONS = 3

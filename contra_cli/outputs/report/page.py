@@ -17,6 +17,7 @@ from contra_cli.status import Status
 
 MOST_LOCI = 300
 _RUNNERS_UP = 5
+_MOST_MISSED = 50
 _MOST_FAILURES = 100
 _DPI = 130
 
@@ -56,6 +57,7 @@ def _section(findings: Findings) -> dict[str, Any]:
     return {
         "images": _images(trait_figures(findings)),
         "loci": shown.to_dict("records"),
+        "missed": findings.missed.head(_MOST_MISSED).to_dict("records"),
         "statuses": findings.statuses,
     }
 

@@ -18,6 +18,7 @@ from contra_cli.outputs.report import canvas
 from contra_cli.outputs.report.figures import cohort_figures, trait_figures
 from contra_cli.outputs.report.findings import (
     FULL_SECTIONS,
+    JOINT_COLUMNS,
     LOCUS_COLUMNS,
     SNP_COLUMNS,
     SUMMARY_FORMAT,
@@ -43,7 +44,8 @@ class SavedRun:
         return self.path.with_name(Path(self.traits[name][table]).name)
 
     def tables(self, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return _read(self._file(name, "snps"), SNP_COLUMNS), _read(self._file(name, "loci"), LOCUS_COLUMNS)
+        snps = _read(self._file(name, "snps"), SNP_COLUMNS)
+        return snps, _read(self._file(name, "loci"), LOCUS_COLUMNS, optional=JOINT_COLUMNS)
 
     def figures(self, names: Sequence[str], fdr: float) -> Iterator[tuple[str, Figure]]:
         """Each figure, with the path to save it under, less its extension."""
@@ -95,8 +97,8 @@ def _read_summary(path: Path) -> dict[str, Any]:
     return summary
 
 
-def _read(path: Path, names: list[str]) -> pd.DataFrame:
-    table = read_table(path, keep=lambda *_: names, rows=limits.VARIANTS)
+def _read(path: Path, names: list[str], optional: Sequence[str] = ()) -> pd.DataFrame:
+    table = read_table(path, keep=lambda *_: [*names, *optional], rows=limits.VARIANTS)
     absent = [name for name in names if name not in table.columns]
     if absent:
         raise InputError(f"{path} has no column {listed(absent)}; use the table as the run wrote it.")

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from contra_cli.arrays import Array
 from contra_cli.inputs.chromosomes import canonical
 from contra_cli.outputs.report import canvas
-from contra_cli.outputs.report.findings import GENOME_WIDE, Findings, minus_log10
+from contra_cli.outputs.report.findings import Findings, minus_log10
+from contra_cli.status import GENOME_WIDE
 
 _LINEAR_UP_TO = 15
 _GAP = 0.004  # of the genome, between chromosomes

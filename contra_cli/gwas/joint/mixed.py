@@ -1,0 +1,160 @@
+"""A trait's covariates and random effect, and the scores and information of variants given them.
+
+Pearson residuals have the correlation I + h (K - I), for the relationship matrix K. For a quantitative trait
+that is the linear mixed model, and for a binary one an estimating equation around a logistic mean.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from contra_cli.arrays import Array, whitened
+from contra_cli.genotypes.chunk import Chunk, Columns
+from contra_cli.gwas.glm import RIDGE, Family, fit_glm, weighted_gram
+from contra_cli.gwas.joint.random_effect import Spectrum
+
+# Chosen:
+_MOST_MEASURED_H = 0.99
+_MOST_LISTED_H = 2.0  # A shared home can make distant relatives more alike than their genes could.
+_LEAST_VARIANCE = 0.01  # along an eigenvector
+_LEAST_WEIGHT = 0.2  # of the mean. One surprising case would otherwise outweigh all of its kin.
+_H_GRID = 12
+_NEGLIGIBLE_DEVIANCE = 12
+_ZOOMS = 3
+_COLLINEAR = 1e-4  # the share of a variant's sum of squares that the covariates leave
+_VALUES_AT_ONCE = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """What a mixed model is fitted to. Arrays cover the whole cohort, and are 0 outside `known`."""
+
+    family: Family
+    y: Array
+    known: Array
+    design: Array  # a row for each covariate
+    spectrum: Spectrum
+
+
+class MixedModel:
+    """With an `offset` to the predictor. `h` is estimated, unless it is given."""
+
+    def __init__(
+        self,
+        regression: Regression,
+        offset: Array | float = 0.0,
+        start: Array | None = None,
+        h: float | None = None,
+    ) -> None:
+        self.regression = regression
+        family, spectrum, known = regression.family, regression.spectrum, regression.known
+        design = regression.design.astype(float)
+        self.start = fit_glm(family, design, regression.y, known.astype(float), start, offset=offset)[0]
+        self.eta = offset + self.start @ design
+        self.mean, variance = family.moments(self.eta)
+        if np.ndim(offset) or not spectrum.is_identity:
+            variance = variance.clip(_LEAST_WEIGHT * variance[known].mean())
+        self.weights = known * variance
+        pearson = known * (regression.y - self.mean) / np.sqrt(variance)
+        self._plain_basis = whitened(design, weighted_gram(design, self.weights))
+        self._root = np.sqrt(self.weights).astype(np.float32)
+
+        rows = spectrum.rotate(np.vstack([design * self._root, pearson]))
+        self.freedom = int(known.sum()) - len(self._plain_basis)
+        self.h, self.deviance = _fit_h(rows, spectrum, self.freedom) if h is None else (h, np.nan)
+        self._scales = (_variances(spectrum.values, self.h) ** -0.5).astype(np.float32)
+        self._covariates = rows[:-1] * self._scales.astype(float)
+        self._basis = whitened(self._covariates, self._covariates.dot(self._covariates.T)).astype(np.float32)
+        self._white = rows[-1] * self._scales.astype(float)
+        white = self._white - self._basis @ self._white @ self._basis
+        self.squares = float(white @ white)
+        self.residuals = self._unwhiten(white)  # A variant's score is its product with these.
+        self.dispersion = self.squares / (pearson @ pearson if family.binary else self.freedom)
+
+    @property
+    def is_independent(self) -> bool:
+        return self.h == 0
+
+    def whiten(self, rows: Array) -> Array:
+        """Changes to the predictor, in coordinates where errors are independent and covariates taken out."""
+        white = self.regression.spectrum.rotate(rows * self._root) * self._scales
+        return white - white.dot(self._basis.T).dot(self._basis)
+
+    def _unwhiten(self, white: Array) -> Array:
+        return self.regression.spectrum.rotate(white * self._scales, back=True) * self._root
+
+    def residuals_of(self, change: Array) -> Array:
+        """What a change to the predictor takes from the residuals."""
+        return self._unwhiten(self.whiten(change))
+
+    def last_coefficient(self) -> float:
+        """The fit for independent samples, and one step from it that allows for kin."""
+        gram = self._covariates.dot(self._covariates.T) + RIDGE * np.eye(len(self.start))
+        return float((self.start + np.linalg.solve(gram, self._covariates @ self._white))[-1])
+
+    def less_covariates(self, column: Array) -> Array:
+        """As if the samples were unrelated."""
+        return column - self._plain_basis @ (column * self.weights) @ self._plain_basis
+
+    def columns(self, residuals: Array) -> Columns:
+        """For `plain_moments`, which will give a score for each row of `residuals`."""
+        rows = np.vstack([self._plain_basis * self.weights, residuals, self.weights, self.weights])
+        return Columns(rows.T.astype(np.float32), squared=1)
+
+    def plain_moments(self, chunk: Chunk, means: Array, columns: Columns) -> tuple[Array, Array]:
+        """The scores, and the information if the samples were unrelated: NaN where covariates leave none."""
+        weighted, plain = chunk.sums(columns)
+        centred = weighted[:, :-2] - means[:, None] * plain[:, :-2]
+        loadings, scores = np.split(centred, [len(self._plain_basis)], axis=1)
+        total = weighted[:, -1] - 2 * means * weighted[:, -2] + means**2 * plain[:, -2]
+        information = total - (loadings**2).sum(axis=1)
+        return scores, np.where(information > _COLLINEAR * total, information, np.nan)
+
+    def information(self, chunk: Chunk, means: Array) -> Array:
+        """Exactly, at a cost that grows with the size of the groups of kin."""
+        at_once = max(1, _VALUES_AT_ONCE // chunk.n_samples)
+        information = np.empty(len(chunk))
+        for start in range(0, len(chunk), at_once):
+            rows = np.arange(start, min(start + at_once, len(chunk)))
+            white = self.whiten(chunk.take(rows).centred(means[rows]))
+            information[rows] = np.einsum("ij,ij->i", white, white)
+        return information
+
+    def with_covariate(self, column: Array, start: float) -> "MixedModel":
+        regression = replace(self.regression, design=np.vstack([self.regression.design, column]))
+        return MixedModel(regression, start=np.append(self.start, start), h=self.h)
+
+
+def _variances(eigenvalues: Array, h: float) -> Array:
+    return np.maximum(1 + h * (eigenvalues - 1), _LEAST_VARIANCE)
+
+
+def _fit_h(rows: Array, spectrum: Spectrum, freedom: int) -> tuple[float, float]:
+    """The mean of its restricted likelihood, and the least deviance.
+
+    In a small panel the maximum is often at 0 by chance, which would let all structure through.
+    `rows` are the rotated covariates and, last, the residuals.
+    """
+    if spectrum.is_identity:
+        return 0.0, np.nan
+    related = spectrum.values != 1
+    others = rows[:, ~related].astype(float)
+    rows, values = rows[:, related].astype(float), spectrum.values[related]
+    fixed = others.dot(others.T) + RIDGE * np.eye(len(rows))
+
+    def deviance(h: float) -> float:
+        variances = _variances(values, h)
+        logs = 2 * np.log(np.linalg.cholesky(fixed + weighted_gram(rows, 1 / variances)).diagonal())
+        return float(np.log(variances).sum() + logs[:-1].sum() + freedom * logs[-1])
+
+    low, high = 0.0, _MOST_MEASURED_H if spectrum.measured else _MOST_LISTED_H
+    for _ in range(_ZOOMS):
+        edges = np.linspace(low, high, _H_GRID + 1)
+        grid = (edges[:-1] + edges[1:]) / 2
+        deviances = np.array([deviance(h) for h in grid])
+        excess = deviances - deviances.min()
+        first, last = np.flatnonzero(excess < _NEGLIGIBLE_DEVIANCE)[[0, -1]]
+        if last - first >= _H_GRID // 3:
+            break
+        low, high = edges[max(first - 1, 0)], edges[min(last + 2, _H_GRID)]
+    return float(np.average(grid, weights=np.exp(-excess / 2))), float(deviances.min())

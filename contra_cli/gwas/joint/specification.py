@@ -1,0 +1,54 @@
+"""Which fixed effects and which relationship matrix a trait's mixed model has."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from contra_cli.gwas.cohort.design import Design
+from contra_cli.gwas.glm import Family
+from contra_cli.gwas.joint.mixed import MixedModel, Regression
+from contra_cli.gwas.joint.random_effect import Spectra
+from contra_cli.gwas.phenotype import Phenotype
+
+# Tuned, on traits planted in rice, the mice and nested families:
+_LEADING_PCS = 3
+_NEEDED_P = 0.05
+_FAMILY_SHARES = (0.35, 0.7)
+# Chosen:
+_NEEDED_DEVIANCE = 2.0
+_LEAST_IN_FAMILIES = 0.1  # of the samples
+
+
+def specify_model(phenotype: Phenotype, design: Design, spectra: Spectra, n_pcs: int | None) -> Regression:
+    """Both choices treat the trait as normal. If the user fixed the number of PCs, all of them stay."""
+    rows = (design.basis * phenotype.known * np.sqrt(len(phenotype.known))).astype(np.float32)
+    spectrum = spectra.among(phenotype.known)
+    regression = Regression(Family(binary=False), phenotype.scores, phenotype.known, rows, spectrum)
+    if spectrum.measured:
+        regression = _with_homes(regression, spectra)
+        if n_pcs is None and design.n_ancestry > _LEADING_PCS:
+            regression = _without_needless_pcs(regression, design.n_ancestry)
+    return replace(regression, family=phenotype.family)
+
+
+def _with_homes(regression: Regression, spectra: Spectra) -> Regression:
+    """What families share beyond their genes inflates the variants that differ most between families."""
+    labels = spectra.kin.families[regression.known]
+    if (np.bincount(labels)[labels] > 1).mean() < _LEAST_IN_FAMILIES:
+        return regression
+    best = MixedModel(regression)
+    for share in _FAMILY_SHARES:
+        model = MixedModel(replace(regression, spectrum=spectra.among(regression.known, share)))
+        if not model.deviance < best.deviance - _NEEDED_DEVIANCE:
+            break
+        best = model
+    return best.regression
+
+
+def _without_needless_pcs(full: Regression, n_ancestry: int) -> Regression:
+    """A measured matrix holds ancestry already, and a PC that the trait does not follow only takes signal."""
+    reduced = replace(full, design=np.delete(full.design, slice(1 + _LEADING_PCS, 1 + n_ancestry), axis=0))
+    with_them = MixedModel(full)
+    gain = max(MixedModel(reduced, h=with_them.h).squares - with_them.squares, 0) / with_them.dispersion
+    return full if special.chdtrc(n_ancestry - _LEADING_PCS, gain) < _NEEDED_P else reduced

@@ -1,0 +1,119 @@
+"""From blocks to loci: widened to their credible sets, and joined where they overlap or one explains another.
+
+Joining only takes p-values away, and it does not depend on the FDR that is asked for.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from contra_cli.arrays import Array, within
+from contra_cli.gwas.conditionals.neighbourhoods import Genome
+from contra_cli.gwas.hypotheses.loci import Loci
+from contra_cli.gwas.selection.combining import BlockEvidence
+from contra_cli.gwas.selection.linkage import find_hosts, within_reach
+from contra_cli.gwas.selection.vetting import JointResult
+from contra_cli.inference.fdr import q_values
+
+# Chosen:
+_CONVINCING_Q = 0.1  # A weaker block that joins a locus does not widen it.
+_LARGEST_Q = 0.5  # A block beyond it is not worth a search for LD, unless it has a scan hit.
+SURE = 0.9  # as a chance that a signal exists
+
+
+@dataclass(frozen=True, eq=False)
+class Bounds:
+    """Loci are named by the row of their best block."""
+
+    owner: Array  # of each passed variant, or -1
+    first: Array  # for each row, a variant
+    last: Array
+    merged_into: Array  # for each row, the locus that takes its evidence, or itself
+    joined_to: Array  # for each row that is no locus of its own, the one that it gave way to, or else -1
+
+    @classmethod
+    def of_blocks(cls, blocks: BlockEvidence, loci: Loci) -> "Bounds":
+        row_of = np.full(len(loci) + 1, -1)
+        row_of[blocks.block] = rows = np.arange(len(blocks))
+        own = loci.blocks.where(blocks.block)
+        return cls(row_of[loci.block_of], own.starts, own.stops - 1, rows, np.full(len(rows), -1))
+
+
+def draw_bounds(
+    blocks: BlockEvidence, joint: JointResult, scan_z: Array, has_hit: Array, genome: Genome, loci: Loci
+) -> Bounds:
+    bounds = Bounds.of_blocks(blocks, loci)
+    own_z = joint.own_z(blocks.signal, blocks.lead)
+    q = q_values(blocks.p_weighted)
+    is_host = (blocks.signal >= 0) & ((q <= _LARGEST_Q) | has_hit)
+    by_strength = np.lexsort((-np.abs(own_z), ~is_host))
+    rows = by_strength[((q <= _LARGEST_Q) | has_hit)[by_strength]]
+    hosts = find_hosts(blocks.lead[rows], own_z[rows], is_host[rows], scan_z, genome, loci)
+    bounds.joined_to[rows] = np.where(hosts >= 0, rows[hosts], -1)
+
+    strays = _widen(bounds, blocks, joint, genome, loci)
+    best_first = np.lexsort((-np.abs(own_z), blocks.p_weighted))
+    convincing = []
+    for row in best_first[q[best_first] <= _CONVINCING_Q].tolist():
+        if (host := bounds.joined_to[row]) >= 0:
+            if not within_reach(genome, loci, blocks.lead[row], blocks.lead[[host]])[0]:
+                continue
+            bounds.first[row] = min(bounds.first[row], blocks.lead[host])
+            bounds.last[row] = max(bounds.last[row], blocks.lead[host])
+            if q[host] > _CONVINCING_Q:  # Then it is the host that gives way.
+                bounds.joined_to[row] = -1
+        convincing.append(row)
+    _merge_overlaps(bounds, np.array(convincing, np.int64))
+    _claim(bounds, best_first, blocks, strays)
+    return bounds
+
+
+def _widen(
+    bounds: Bounds, blocks: BlockEvidence, joint: JointResult, genome: Genome, loci: Loci
+) -> dict[int, Array]:
+    """Returns, for each row, the members of its credible sets that the map puts out of reach."""
+    signals, places = joint.signals, joint.places.where(joint.places.in_wide_set)
+    strays: dict[int, Array] = {}
+    for signal, row in enumerate(blocks.block.searchsorted(loci.block_of[signals.lead]).tolist()):
+        if signals.lead[signal] == blocks.lead[row] or signals.chance[signal] > SURE:
+            members = places.variant[within(places.signal, signal, signal + 1)]
+            near = within_reach(genome, loci, signals.lead[signal], members)
+            bounds.first[row] = members[near].min(initial=bounds.first[row])
+            bounds.last[row] = members[near].max(initial=bounds.last[row])
+            strays[row] = np.r_[strays.get(row, members[:0]), members[~near]]
+    return strays
+
+
+def _merge_overlaps(bounds: Bounds, rows: Array) -> None:
+    """`rows` come best first."""
+    ranks = np.argsort(bounds.first[rows], kind="stable")
+    reached = np.maximum.accumulate(bounds.last[rows[ranks]])
+    for group in np.split(ranks, 1 + np.flatnonzero(bounds.first[rows[ranks]][1:] > reached[:-1])):
+        if len(group) > 1:
+            best, *others = rows[np.sort(group)]
+            bounds.first[best], bounds.last[best] = (
+                bounds.first[rows[group]].min(),
+                bounds.last[rows[group]].max(),
+            )
+            bounds.merged_into[others] = bounds.joined_to[others] = best
+            bounds.joined_to[best] = -1
+
+
+def _claim(bounds: Bounds, order: Array, blocks: BlockEvidence, strays: dict[int, Array]) -> None:
+    """Best first, each locus takes its variants, or gives way to one that already has some of them."""
+    claims = np.full(len(bounds.owner), -1)
+    for row in order[bounds.joined_to[order] < 0].tolist():
+        span = claims[bounds.first[row] : bounds.last[row] + 1]
+        if (rival := span.max()) >= 0:
+            bounds.joined_to[row] = rival
+        else:
+            span[:] = row
+    np.copyto(bounds.owner, claims, where=claims >= 0)
+    is_weak = q_values(blocks.p_weighted) > _CONVINCING_Q
+    for row, members in strays.items():
+        if (host := bounds.merged_into[row]) >= 0 and bounds.joined_to[host] < 0 and not is_weak[host]:
+            owners = bounds.owner[members]
+            is_free = (bounds.joined_to[owners] >= 0) | (is_weak[owners] & (members != blocks.lead[owners]))
+            bounds.owner[members[is_free]] = host
+    while (is_chained := (bounds.joined_to >= 0) & (bounds.joined_to[bounds.joined_to] >= 0)).any():
+        bounds.joined_to[is_chained] = bounds.joined_to[bounds.joined_to[is_chained]]

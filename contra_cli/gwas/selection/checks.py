@@ -1,0 +1,93 @@
+"""Whether a variant's neighbours bear out its signal, as they do a real one and not a calling error."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from contra_cli.arrays import Array, Columnar, within
+from contra_cli.genotypes.calls import ONE, TWO, ZERO
+from contra_cli.gwas.conditionals.neighbourhoods import Neighbourhoods
+from contra_cli.gwas.conditionals.region import Prediction, Region
+from contra_cli.gwas.joint.marginal import Marginals
+from contra_cli.gwas.joint.scan import Scan
+from contra_cli.gwas.testing.held_out import HeldOutModels
+
+# Chosen:
+_LEAST_CHECKED_Z = 3.0  # for a variant that is not tested
+_LEAST_TELLING_R2 = 0.25
+_LEAST_BEND = 1e-3  # of a contrast's range; less is rounding error
+
+
+@dataclass(frozen=True, eq=False)
+class Checks(Columnar):
+    variant: Array
+    z: Array  # of the contrast that was checked
+    log_odds: Array  # of a calling error
+    confirmed: Array  # by its neighbours, if only by one
+
+    @classmethod
+    def of(cls, variants: Array, findings: list[tuple[float, float, bool]]) -> "Checks":
+        z, log_odds, confirmed = np.array(findings, float).reshape(-1, 3).T
+        return cls(variants, z, log_odds, confirmed > 0)
+
+
+def _log_odds(z: float, r2: float, carried: float) -> float:
+    """Of an error against a real signal, where the neighbours' prediction has `carried` times its z-score.
+
+    An error leaves that at noise, while a real signal carries over in proportion to the correlation.
+    """
+    return float(z**2 * np.sqrt(r2) * (np.sqrt(r2) / 2 - carried)) if r2 >= _LEAST_TELLING_R2 else 0.0
+
+
+def check_dosage(variant: int, z: float, prediction: Prediction, scores: Array) -> tuple[float, float, bool]:
+    """`scores` is indexed as the variant and its neighbours are.
+
+    Two miscalled variants can vouch for each other, so a confirmation counts only as far as it survives
+    the loss of its main witness.
+    """
+    if not scores[variant]:
+        return z, 0.0, False
+
+    def weigh(fit: Prediction) -> float:
+        carried = fit.weights @ scores[fit.neighbours] / scores[variant]
+        return _log_odds(z, fit.r2, carried * np.sqrt(abs(fit.gram[-1, -1]) / fit.variance))
+
+    if (odds := weigh(prediction)) >= 0:
+        return z, odds, False
+    witness = int((prediction.weights * scores[prediction.neighbours] / scores[variant]).argmax())
+    return z, max(odds, min(weigh(prediction.without(witness)), 0)), True
+
+
+class Checker:
+    """Checks each variant that CONTRA tests, and each signal that shows a sign of error."""
+
+    def __init__(self, scan: Scan, marginals: Marginals, unbalanced: Array, models: HeldOutModels) -> None:
+        wanted = (marginals.lopsided | unbalanced) & (np.abs(marginals.z) > _LEAST_CHECKED_Z)
+        wanted[models.shares.variant] = True
+        self._variants = np.flatnonzero(wanted & ~np.isnan(marginals.z))
+        self._scan = scan
+        self._models = models
+        self._scores = marginals.score
+        self._z = marginals.z
+        self._lopsided = marginals.lopsided
+
+    def variants(self, span: slice) -> Array:
+        return self._variants[within(self._variants, span.start, span.stop)]
+
+    def check(self, span: slice, nearby: Neighbourhoods, region: Region) -> Checks:
+        variants = self.variants(span)
+        return Checks.of(variants, [self._check(variant, nearby, region) for variant in variants.tolist()])
+
+    def _check(self, variant: int, nearby: Neighbourhoods, region: Region) -> tuple[float, float, bool]:
+        z = self._z[variant]
+        levels = self._models.contrast(variant)
+        is_bent = abs(levels[TWO] - 2 * levels[ONE] + levels[ZERO]) > _LEAST_BEND * np.ptp(levels)
+        if is_bent and not self._lopsided[variant]:  # A conditional shares the variant's missing calls.
+            # Miscalled heterozygotes look like dominance, and may leave no trace in the dosage.
+            conditional = nearby.conditional_on_all(variant, region)
+            columns = np.array([levels[conditional.calls], (levels @ conditional.table)[conditional.bins]])
+            (own, predicted), r = self._scan.contrasts(columns)
+            if abs(own) > abs(z):
+                odds = _log_odds(own, max(r, 0) ** 2, predicted / own)
+                return own, odds, odds < 0
+        return check_dosage(variant, z, nearby.predict_from_all(variant, region), self._scores)

@@ -1,0 +1,129 @@
+"""The joint model, fitted until every signal that it rests on has passed the guards."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from contra_cli.arrays import Array, OrderedMap
+from contra_cli.gwas.cohort.kinship import KinshipMarkers
+from contra_cli.gwas.conditionals.neighbourhoods import Genome, Neighbourhoods
+from contra_cli.gwas.conditionals.region import Prediction
+from contra_cli.gwas.hypotheses.loci import Loci
+from contra_cli.gwas.joint.effect import Effect
+from contra_cli.gwas.joint.fit import JointFit
+from contra_cli.gwas.joint.marginal import Marginals
+from contra_cli.gwas.joint.mixed import Regression
+from contra_cli.gwas.joint.null_factors import NullDraws
+from contra_cli.gwas.joint.signals import Places, Signals, conclude
+from contra_cli.gwas.selection.checks import Checks, check_dosage
+from contra_cli.gwas.selection.guards import Verdict
+from contra_cli.status import Status
+
+log = logging.getLogger(__name__)
+
+# Chosen:
+_LEAST_CHANCE = 0.2  # of an effect that is checked
+_CHANGED_Z = 1.5  # from the scan's z-score, past which the scan's check was of another contrast
+_GIVEN_R2 = 0.05  # with another effect's lead, past which the check holds that lead fixed
+_MOST_GIVEN = 8
+_CHECKS_AT_ONCE = 32
+_RIDGE = 1e-3  # of a given variant's sum of squares
+
+
+@dataclass(frozen=True, eq=False)
+class JointResult:
+    signals: Signals
+    places: Places
+    residual_z: Array  # of each passed variant, given all the signals
+    status: Array  # of each passed variant, with those that the model's own checks set aside
+    confirmed: Array  # the variants that those checks confirmed
+    inflation: float
+    h: float
+
+    def own_z(self, signals: Array, variants: Array) -> Array:
+        """Given all other signals: of each signal or, for -1, of the variant."""
+        return np.where(signals >= 0, np.r_[self.signals.z, 0][signals], self.residual_z[variants])
+
+
+def fit_joint_model(
+    regression: Regression,
+    marginals: Marginals,
+    verdict: Verdict,
+    genome: Genome,
+    loci: Loci,
+    markers: KinshipMarkers,
+    null: NullDraws | None,
+    ordered_map: OrderedMap,
+) -> JointResult | None:
+    """None if the joint test has no share of the budget, and so no null draws."""
+    if null is None:
+        return None
+    status = verdict.status.copy()
+    fit = JointFit(
+        regression,
+        marginals,
+        usable=(status == Status.pruned) & loci.testable,
+        passed=genome.passed,
+        loci=loci,
+        markers=markers.rows,
+        sketcher=genome.sketcher,
+        ordered_map=ordered_map,
+    )
+    seen = np.zeros(len(status), bool)
+    confirmed = seen.copy()
+    while True:  # It ends, as each turn sets a variant aside.
+        fit.run()
+        effects = [effect for effect in fit.effects if not seen[effect.lead]]
+        checks = _check([e for e in effects if _needs_check(e, verdict, marginals)], fit, genome)
+        seen[checks.variant] = True
+        confirmed[checks.variant] = checks.confirmed
+        status[checks.variant] = verdict.status_of(checks)
+        if not len(errors := checks.variant[status[checks.variant] != Status.pruned]):
+            break
+        fit.ban(errors)
+    return JointResult(
+        *conclude(fit, null, loci),
+        residual_z=fit.z(np.arange(len(status))).astype(np.float32),
+        status=status,
+        confirmed=np.flatnonzero(confirmed),
+        inflation=fit.residuals.inflation,
+        h=fit.residuals.model.h,
+    )
+
+
+def _needs_check(effect: Effect, verdict: Verdict, marginals: Marginals) -> bool:
+    has_changed = abs(effect.z[effect.shares.argmax()] - marginals.z[effect.lead]) > _CHANGED_Z
+    return effect.chance > _LEAST_CHANCE and (has_changed or effect.lead not in verdict.checks.variant)
+
+
+def _check(effects: list[Effect], fit: JointFit, genome: Genome) -> Checks:
+    leads = np.array([effect.lead for effect in effects], np.int64)
+    findings = []
+    for start in range(0, len(effects), _CHECKS_AT_ONCE):
+        own = slice(start, start + _CHECKS_AT_ONCE)
+        nearby = Neighbourhoods(genome, tested=leads[:0], checked=leads[own], others=leads[:0])
+        for effect in effects[own]:
+            neighbours = nearby.predict_from_all(effect.lead, nearby.everyone).neighbours
+            findings.append(_check_given_others(effect, neighbours, fit))
+    return Checks.of(leads, findings)
+
+
+def _check_given_others(effect: Effect, neighbours: Array, fit: JointFit) -> tuple[float, float, bool]:
+    """On what the lead adds to the effects in LD with it, whose own LD would otherwise confirm anything."""
+    residuals, passed = fit.residuals, fit.residuals.passed
+    others = np.array([other.lead for other in fit.effects if other.is_likely], np.int64)
+    others = others[others != effect.lead]
+    r2 = fit.pool.r2(effect.lead, others)
+    given = others[np.argsort(-r2, kind="stable")[: min((r2 > _GIVEN_R2).sum(), _MOST_GIVEN)]]
+    rows = np.r_[given, np.setdiff1d(neighbours, given), effect.lead]
+    chunk, means = passed.genotypes.read(rows), passed.means[rows]
+    white = residuals.model.whiten(chunk.centred(means))
+    gram, scores = white.dot(white.T).astype(float), chunk.dot(effect.put_back(residuals), means)
+
+    k = len(given)
+    slopes = np.linalg.solve(gram[:k, :k] + np.diag(_RIDGE * gram.diagonal()[:k] + _RIDGE), gram[:k, k:]).T
+    gram, scores = gram[k:, k:] - slopes @ gram[:k, k:], scores[k:] - slopes @ scores[:k]
+    z = scores[-1] / np.sqrt(max(gram[-1, -1], _RIDGE) * residuals.variance)
+    in_dosages = gram / residuals.model.weights[residuals.model.regression.known].mean()
+    return check_dosage(len(scores) - 1, z, Prediction.of(np.arange(len(scores) - 1), in_dosages), scores)
