@@ -122,6 +122,8 @@ class Settings:
             raise InputError(f"--out {self.out} ends in a folder; add a name for the files, such as study.")
         if self.one_is_case and self.zero_is_missing:
             raise InputError("--1 reads 0 as a value, and --zero-is-missing does not; give one of them.")
+        if self.joint_share and self.resolution == "snp":
+            raise InputError("The joint test selects loci, so --resolution snp needs --joint-share 0.")
         size, in_kb = self.window_size
         if in_kb and self.step != 1:
             raise InputError("--step must be 1 when --window is in kb; give --window in variants to step.")

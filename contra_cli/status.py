@@ -25,7 +25,7 @@ class _Code(IntEnum):
 class Shortfall(_Code):
     none = 0, "it is no hit"
     linkage = 1, "LD with a stronger locus explains it"
-    outliers = 2, "it is far weaker on the trait's ranks, so a few extreme values drive it"
+    outliers = 2, "a few extreme values of the trait drive it"
     inflation = 3, "the markers show the scan to be inflated, and it does not stand out from them"
     other_loci = 4, "the other loci together explain it"
     not_chosen = 5, "given the other loci and any relatives, training seldom chose it"

@@ -79,11 +79,14 @@ def test_loci_never_overlap_and_each_has_one_lead(small):
     assert set(result.snps.groupby("LOCUS")["STATUS"].agg(lambda own: (own == "lead").sum())) == {1}
 
 
-@pytest.mark.parametrize(("copied", "why_not"), [(0.8, "linkage"), (1, "unplaced")])
-def test_a_misplaced_marker_is_no_locus_and_the_reason_is_given(small, tmp_path, copied, why_not):
+@pytest.mark.parametrize(("copied", "width", "why_not"), [(0.8, 1, "linkage"), (1, 9, "unplaced")])
+def test_a_misplaced_marker_is_no_locus_and_the_reason_is_given(small, tmp_path, copied, width, why_not):
+    """With its neighbours copied too, nothing tells the true place from the false."""
     files, rng = Files(small), np.random.default_rng(0)
     cause, proxy = common_variant(files, 900), 2100
     calls = files.dosages[cause]
+    files.dosages[cause + 1 : cause + 5] = np.where(rng.random((4, N)) < 0.8, calls, rng.permutation(calls))
+    files.dosages[proxy : proxy + width] = files.dosages[cause : cause + width]
     files.dosages[proxy] = np.where(rng.random(N) < copied, calls, rng.permutation(calls))
     files.fam["Y"] = dosage(files, cause) + rng.normal(size=N)
     log = succeed(
@@ -91,16 +94,27 @@ def test_a_misplaced_marker_is_no_locus_and_the_reason_is_given(small, tmp_path,
     ).stderr
     loci = read_tsv(tmp_path / "o.loci.tsv")
     assert not holds(loci.query("SELECTED == 1"), files, proxy).any()
-    assert loci["SELECTED"].sum() == (copied < 1)
+    assert loci["SELECTED"].sum() == (width == 1)
     assert why_not in set(loci["WHY_NOT"][holds(loci, files, proxy) | holds(loci, files, cause)])
     words = (
         f"LD with a stronger locus explains it ({files.bim['ID'][cause]})"
-        if copied < 1
+        if width == 1
         else "cannot be placed"
     )
     assert words in log
     succeed("report", "--out", tmp_path / "o")
     assert words[1:] in (tmp_path / "o.report.html").read_text()
+
+
+def test_a_lone_copy_elsewhere_does_not_cost_a_locus(small, tmp_path):
+    files, rng = Files(small), np.random.default_rng(0)
+    cause, copy = common_variant(files, 1500), 300
+    files.dosages[copy] = calls = files.dosages[cause]
+    files.dosages[cause + 1 : cause + 5] = np.where(rng.random((4, N)) < 0.8, calls, rng.permutation(calls))
+    files.fam["Y"] = dosage(files, cause) + rng.normal(size=N)
+    result = run_gwas(files.write(tmp_path / "s"), splits=5, fdr=0.01)["PHENO1"]
+    assert holds(selected(result), files, cause).tolist() == [True]
+    assert result.snps["LOCUS"][copy] == result.snps["LOCUS"][cause]
 
 
 def test_a_hit_that_outliers_drive_is_said_to_be_so(small, tmp_path):
@@ -178,3 +192,41 @@ def test_conditionals_follow_the_samples_that_carry_the_trait(tmp_path, binary):
     options = study.write(tmp_path / "s")
     loci = run_gwas(tmp_path / "s", **options, pcs=0, splits=5, joint_share=0)["TRAIT"].loci
     assert loci.set_index("ID")["FLANK_R2"]["snp30"] > 0.5  # In everyone it is 0.03.
+
+
+def test_single_snps_cannot_share_the_budget(small, tmp_path):
+    options = ["--resolution", "snp", "--joint-share", 0.5, "--out", tmp_path / "o"]
+    assert "needs --joint-share 0" in refusal("run", "--bfile", small, *options)
+
+
+def test_traits_that_are_nearly_all_ties_hold_the_fdr(small, tmp_path):
+    files, rng = Files(small), np.random.default_rng(0)
+    nulls = {f"N{k}": np.where(rng.random(N) < 0.99, 0.5, rng.integers(1, 5, N)) for k in range(20)}
+    results = run_gwas(small, pheno=files.write_columns(tmp_path / "y", **nulls), splits=2)
+    assert sum(result.snps["P_MARGINAL"].min() < 1e-5 for result in results.values()) >= 5
+    assert sum(len(selected(result)) > 0 for result in results.values()) <= 3
+
+
+def test_a_trait_that_a_variant_determines_has_one_locus(small, tmp_path):
+    files, rng = Files(small), np.random.default_rng(0)
+    causes = [common_variant(files, start) for start in range(100, 2400, 300)]
+    traits = {f"T{k}": dosage(files, cause) + 0.5 for k, cause in enumerate(causes)}
+    files.dosages[causes] = np.where(
+        rng.random((8, N)) < 0.003, np.nan, np.array(list(traits.values())) - 0.5
+    )
+    results = run_gwas(
+        files.write(tmp_path / "s"), pheno=files.write_columns(tmp_path / "y", **traits), splits=2
+    )
+    loci = list(map(selected, results.values()))
+    assert all(holds(own, files, cause).any() for own, cause in zip(loci, causes, strict=True))
+    assert sum(map(len, loci)) <= len(causes) + 1
+
+
+def test_the_scale_of_a_trait_changes_only_its_effects(small, tmp_path):
+    files = Files(small)
+    y = dosage(files, 900) + np.random.default_rng(0).normal(size=N)
+    pheno = files.write_columns(tmp_path / "y", PLAIN=y, HUGE=1e45 * (y + 1000), TINY=1e-45 * y)
+    plain, huge, tiny = (result.snps for result in run_gwas(small, pheno=pheno, splits=2).values())
+    for own, scale in ((huge, 1e45), (tiny, 1e-45)):
+        np.testing.assert_allclose(own["SE"] / scale, plain["SE"], rtol=1e-3)
+        assert own["SELECTED"].equals(plain["SELECTED"])

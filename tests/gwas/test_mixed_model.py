@@ -57,7 +57,7 @@ def scan_of(y, codes, rng):
     everyone = np.ones(len(y), bool)
     design = np.stack([np.ones(len(y)), rng.normal(size=len(y))]).astype(np.float32)
     spectrum = Spectrum(Kin([], measured=False, families=np.arange(len(y))), everyone, 0)
-    scan = Scan(Regression(Family(True), y, everyone, design, spectrum), y, Unrelated(), lambda _: 1.0)
+    scan = Scan(Regression(Family(True), y, everyone, design, spectrum), y, Unrelated())
     return scan.effects(chunk := chunk_of(codes), chunk.counts())
 
 
@@ -105,3 +105,24 @@ def test_null_p_values_are_uniform_over_the_blocks_of_noise(small):
     p = study.get(stages.null_draws).p_values(np.concatenate(odds), prior)
     for level, tolerance in ((0.1, 0.1), (0.01, 0.15), (0.001, 0.3)):
         assert (p < level).mean() == pytest.approx(level, rel=tolerance)
+
+
+@pytest.mark.parametrize("n_people", [600, 1000])
+def test_duplicates_that_share_their_trait_do_not_inflate_the_scan(tmp_path, n_people):
+    rng = np.random.default_rng(1)
+    study = simulated.people(rng, {1: n_people + 300}, n_runs=600)
+    study.trait, study.covariates = rng.normal(size=n_people + 300).round(4), np.zeros((n_people + 300, 1))
+    study.calls[:, -300:], study.trait[-300:] = study.calls[:, :300], study.trait[:300]
+    snps = run_gwas(tmp_path / "s", **study.write(tmp_path / "s"), splits=1)["TRAIT"].snps
+    assert 0.8 < ((snps["BETA"] / snps["SE"]) ** 2).mean() < 1.1
+
+
+def test_covariates_stay_whole_when_later_pcs_are_left_out(tmp_path):
+    rng = np.random.default_rng(1)
+    study = simulated.people(rng, {1: 600}, n_runs=600, n_populations=8, drift=0.5)
+    study.trait = rng.normal(size=600).round(4)
+    study.covariates = (rng.normal(size=8)[study.populations] + rng.normal(size=600)).round(4)[:, None]
+    run = finished_study(tmp_path / "s", **study.write(tmp_path / "s"), splits=1)
+    used = run.get(stages.regression, 0).design
+    assert len(used) == 5 < len(run.get(stages.design).basis)
+    assert np.linalg.lstsq(used.T, study.covariates, rcond=None)[1] < 1e-6

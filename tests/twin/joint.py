@@ -91,7 +91,8 @@ class Fit:
         return np.flatnonzero(self.sound & (self.cohort.blocks == block))
 
     def add_effects(self):
-        blocks = [self.members(block) for block in np.unique(self.cohort.blocks[self.sound])]
+        doubtful = [self.cohort.blocks[effect.lead] for effect in self.effects if effect.chance <= 0.5]
+        blocks = [self.members(block) for block in np.setdiff1d(self.cohort.blocks[self.sound], doubtful)]
         wanted = [
             rows
             for rows in blocks

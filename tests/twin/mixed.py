@@ -32,6 +32,7 @@ class Model:
     residuals: np.ndarray  # P times the working trait
     squares: float
     freedom: int
+    calibration: float
     dispersion: float
 
     def information(self, x):
@@ -63,6 +64,7 @@ class Fitter:
         self._unrelated = np.array_equal(matrix, np.eye(len(matrix)))
         values, self._vectors = (matrix.diagonal(), matrix) if self._unrelated else np.linalg.eigh(matrix)
         self._values = values.clip(0)
+        self._matrix = matrix if self._unrelated else self._vectors * self._values @ self._vectors.T
         self._grid = (np.arange(200) + 0.5) / 200 * self._most_h
 
     def _variances(self, h):
@@ -99,8 +101,11 @@ class Fitter:
         projection = inverse - along @ linalg.solve(design.T @ along, along.T, assume_a="pos")
         residuals = projection @ (pearson / roots)
         squares, freedom = residuals @ (pearson / roots), len(y) - design.shape[1]
-        dispersion = squares / (pearson @ pearson if self.binary else freedom)
-        return Model(eta, weights, h, projection, residuals, squares, freedom, dispersion)
+        own = self._matrix / np.outer(roots, roots)
+        where_genotypes_vary = residuals @ own @ residuals / (projection * own).sum()
+        calibration = 1 if self._unrelated else max(where_genotypes_vary * freedom / squares, 1)
+        dispersion = calibration * squares / (pearson @ pearson if self.binary else freedom)
+        return Model(eta, weights, h, projection, residuals, squares, freedom, calibration, dispersion)
 
 
 class Scan:
@@ -117,7 +122,7 @@ class Scan:
         if not trait.binary:
             modelled = trait.as_modelled().values[trait.known]
             self.residuals = model.projection @ modelled
-            self.dispersion = self.residuals @ modelled / model.freedom
+            self.dispersion = model.calibration * self.residuals @ modelled / model.freedom
         self.scores = x @ self.residuals
         self.z = self.scores / np.sqrt(self.information * self.dispersion)
 
@@ -125,5 +130,5 @@ class Scan:
         """BETA, SE and P_MARGINAL of a quantitative trait."""
         model = self.model
         beta = self.fitter.x @ model.residuals / self.information
-        se = np.sqrt((model.squares / self.information - beta**2) / (model.freedom - 1))
+        se = np.sqrt(model.calibration * (model.squares / self.information - beta**2) / (model.freedom - 1))
         return beta, se, 2 * stats.t.sf(np.abs(beta / se), model.freedom - 1)

@@ -28,6 +28,7 @@ class Design:
     names: list[str]  # without the intercept, which is the first row of the basis
     basis: Array  # (columns, samples), orthonormal
     n_ancestry: int  # how many rows after the intercept stand for ancestry
+    given: Array  # (columns, samples): the named ones, as they were before each was made orthogonal
 
     @cached_property
     def arranged(self) -> Array:
@@ -97,7 +98,7 @@ def build_design(
     names = np.array([name for name, _ in named], object)
     if not independent.all():
         log.info("Dropped as constant or collinear: %s.", ", ".join(names[~independent]))
-    return Design(list(names[independent]), basis, n_ancestry=ancestry.shape[1])
+    return Design(list(names[independent]), basis, n_ancestry=ancestry.shape[1], given=rows[independent])
 
 
 def project_variants(part: Part, passed: Passed, design: Design) -> Array:

@@ -4,7 +4,6 @@ import numpy as np
 from scipy import special
 
 from contra_cli.arrays import Array
-from contra_cli.gwas.glm import fit_glm
 from contra_cli.gwas.joint.prior import SHRINKAGE, STRENGTHS, Prior, frequency_classes
 from contra_cli.gwas.joint.residuals import Residuals
 
@@ -87,28 +86,9 @@ class Effect:
             residuals.spent -= self._spent
             self.chance = self._spent = 0.0
 
+    def predict(self, residuals: Residuals) -> tuple[Array, Array]:
+        return residuals.predict(residuals.passed.genotypes.read(self.variants), self.variants, self.sizes)
+
     def put_back(self, residuals: Residuals) -> Array:
         """The residuals as they would be without it."""
-        chunk = residuals.passed.genotypes.read(self.variants)
-        taken = residuals.predict(chunk, self.variants, self.sizes)[1]
-        return residuals.values + residuals.left(self._spent) * taken
-
-    def skew_correction(self, residuals: Residuals) -> float:
-        """The factor that takes a binary trait's z-scores to the root of the lead's likelihood ratio.
-
-        They come from a quadratic, which overstates a variant with few carriers or cases, and understates
-        one that nearly separates the classes.
-        """
-        model, passed = residuals.model, residuals.passed
-        family, y, known = model.regression.family, model.regression.y, model.regression.known
-        if not family.binary:
-            return 1.0
-        chunk, lead = passed.genotypes.read(self.variants), np.array([self.shares.argmax()])
-        x = model.less_covariates(chunk.take(lead).centred(passed.means[self.variants[lead]])[0])
-        own = model.less_covariates(residuals.predict(chunk, self.variants, self.sizes)[0])
-        quadratic = (x @ (known * (y - model.mean) + model.weights * own)) ** 2 / (x**2 @ model.weights)
-        rest, included = model.eta - own, known.astype(float)
-        start = np.array([x @ own / (x @ x)])
-        slope = fit_glm(family, x[None], y, included, start, offset=rest, may_diverge=True)[0]
-        ratio = 2 * (family.loss(rest, y, included) - family.loss(rest + slope * x, y, included))
-        return float(np.sqrt(max(ratio, 0) / max(quadratic, 1)))
+        return residuals.values + residuals.left(self._spent) * self.predict(residuals)[1]

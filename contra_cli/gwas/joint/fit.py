@@ -19,6 +19,7 @@ from contra_cli.gwas.joint.marginal import Marginals
 from contra_cli.gwas.joint.mixed import Regression
 from contra_cli.gwas.joint.partners import Pool
 from contra_cli.gwas.joint.prior import (
+    STRENGTHS,
     Prior,
     frequency_classes,
     learn_rates,
@@ -38,6 +39,7 @@ _NOTABLE_Z = 3.7
 _SAFETY = 3.0  # standard deviations of a z-score's change, by which it falls short of being notable
 _Z_PER_BLOCK = 4  # An effect may hide others in as many blocks each side as this goes into its z-score.
 _RATIO_VARIANTS = 128
+_BLOCKS_AT_ONCE = 512
 _SETTLED_Z = 0.1
 _REFIT_Z = 0.5
 _REFITS = 4  # in a round
@@ -122,7 +124,14 @@ class JointFit:
         starts = np.flatnonzero(np.diff(blocks, prepend=-1))
         classes = self.classes[rows]
         weights = learn_weights(self.classes[[e.lead for e in self.effects if e.is_likely]], classes)
-        logs = sum_logs(log_factors(self.z(rows)) + np.log(weights)[classes], starts)
+        z, shift = self.z(rows), np.log(weights)[classes]
+        edges = np.r_[starts, len(rows)]
+        parts = []
+        for first in range(0, len(starts), _BLOCKS_AT_ONCE):
+            own = edges[first : first + _BLOCKS_AT_ONCE + 1]
+            span = slice(own[0], own[-1])
+            parts.append(sum_logs(log_factors(z[span]) + shift[span], own[:-1] - own[0]))
+        logs = np.hstack([np.zeros((len(STRENGTHS), 0)), *parts])
         self.factors = BlockFactors(blocks[starts], logs)
         taken = np.isin(blocks[starts], self._loci.block_of[[effect.lead for effect in self.effects]])
         sets = np.vstack([logs.T[~taken], *(effect.factors for effect in self.effects)]).T
@@ -142,7 +151,10 @@ class JointFit:
     def _add_effects(self) -> int:
         """One for each block whose residuals call for it, strongest first. Returns how many are likely."""
         odds = self.prior.log_odds(self.factors.logs)
-        wanted = np.isin(self._loci.block_of, self.factors.blocks[odds > special.logit(_LEAST_CHANCE)])
+        # A doubtful effect takes only part of its signal, and the rest is no call for another.
+        doubtful = self._loci.block_of[[effect.lead for effect in self.effects if not effect.is_likely]]
+        blocks = np.setdiff1d(self.factors.blocks[odds > special.logit(_LEAST_CHANCE)], doubtful)
+        wanted = np.isin(self._loci.block_of, blocks)
         large = self.usable & (np.abs(self._z) > _POOL_Z)
         if not len(rows := np.flatnonzero(wanted & large & (self._tries < _MOST_TRIES))):
             return 0

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from contra_cli.arrays import Array, Columnar
+from contra_cli.arrays import MAD_TO_DEVIATION, Array, Columnar
 from contra_cli.genotypes.calls import called, varies
 from contra_cli.genotypes.chunk import Chunk
 from contra_cli.gwas.cohort.hardy_weinberg import controls_share_departure
+from contra_cli.gwas.cohort.pca import spread_evenly
 from contra_cli.gwas.cohort.relationship import Relationship
 from contra_cli.gwas.cohort.variant_qc import Passed, allele_frequency
 from contra_cli.gwas.joint.missingness import differential_missingness
@@ -17,6 +18,8 @@ from contra_cli.gwas.joint.scan import Scan
 from contra_cli.gwas.parts import Part
 from contra_cli.gwas.phenotype import Phenotype
 from contra_cli.observations import MALE
+
+_MARKERS = 2048  # Chosen: for the inflation that the blocks of a large pedigree leave.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +42,13 @@ class Marginals(Columnar):
 class TraitScan:
     def __init__(self, phenotype: Phenotype, regression: Regression, relationship: Relationship) -> None:
         self._phenotype = phenotype
-        self.scan = Scan(regression, phenotype.values, relationship.passed, relationship.unlisted_inflation)
+        self.scan = Scan(regression, phenotype.values, relationship.passed)
+        if not regression.spectrum.measured:
+            self.scan.inflation = relationship.unlisted_inflation(self.scan.residuals)
+        elif not regression.spectrum.is_whole:
+            chunk = relationship.passed.genotypes.read(spread_evenly(relationship.markers.rows, _MARKERS))
+            z = self.scan.effects(chunk, chunk.counts(phenotype.known)).z
+            self.scan.inflation = max(MAD_TO_DEVIATION * float(np.nanmedian(np.abs(z))), 1) ** 2
 
     def describe(self, chunk: Chunk, passed: Passed, span: slice) -> Marginals:
         phenotype = self._phenotype

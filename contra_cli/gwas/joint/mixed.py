@@ -69,7 +69,20 @@ class MixedModel:
         white = self._white - self._basis @ self._white @ self._basis
         self.squares = float(white @ white)
         self.residuals = self._unwhiten(white)  # A variant's score is its product with these.
-        self.dispersion = self.squares / (pearson @ pearson if family.binary else self.freedom)
+        self.calibration = self._calibration(white)
+        self.dispersion = (
+            self.calibration * self.squares / (pearson @ pearson if family.binary else self.freedom)
+        )
+
+    def _calibration(self, white: Array) -> float:
+        """How much more the residuals vary where genotypes do than overall, if they do.
+
+        The fit of h mostly makes that 1. It cannot where duplicates share their trait exactly.
+        """
+        reach = self.regression.known * self.regression.spectrum.values * self._scales**2
+        freedoms = 1 - (self._basis**2).sum(axis=0)
+        ratio = (reach @ white**2) / (reach @ freedoms) * self.freedom / self.squares
+        return 1.0 if self.is_independent else max(float(ratio), 1.0)
 
     @property
     def is_independent(self) -> bool:

@@ -19,6 +19,7 @@ class Pool:
         self._sketcher = sketcher
         self._least_r2 = max(_LEAST_R2, _NOISE / min(passed.n_samples, SKETCH_SAMPLES))
         self._sketch: Sketch | None = None
+        self._partners: dict[int, tuple[int, Array]] = {}  # among so many of the variants
         self._row_of = np.full(len(passed), -1, np.int32)
         self.variants = np.zeros(0, np.int64)  # in the order that they came
 
@@ -39,4 +40,8 @@ class Pool:
         return r2
 
     def partners(self, variant: int) -> Array:
-        return self.variants[self.r2(variant, self.variants) > self._least_r2]
+        n_searched, found = self._partners.get(variant, (0, self.variants[:0]))
+        new = self.variants[n_searched:]
+        found = np.r_[found, new[self.r2(variant, new) > self._least_r2]]
+        self._partners[variant] = len(self.variants), found
+        return found

@@ -123,6 +123,7 @@ class Spectrum:
     def __init__(self, kin: Kin, samples: Array, family_share: float) -> None:
         """That share of the matrix gives way to one that is 1 within each family, for what a home shares."""
         self.measured = kin.measured
+        self.is_whole = kin.measured and len(kin.groups) == 1
         self.values = np.ones(len(samples))
         self._groups = []
         for groups in kin.groups:

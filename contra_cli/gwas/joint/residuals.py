@@ -10,7 +10,7 @@ from contra_cli.gwas.joint.mixed import MixedModel, Regression
 
 # Chosen:
 _LEAST_LEFT = 0.5
-_ROUNDING = 1e-7  # of the sum of squares, which a trait that a variant determines would take below 0
+_LEAST_VARIANCE = 0.02  # of the first; what a variant leaves of a trait that it determines is no noise
 _LARGEST_DRIFT = 0.4  # in log odds, as a root mean square
 
 
@@ -24,6 +24,7 @@ class Residuals:
         self._information = np.full(len(passed), np.nan)
         self._blank = arrange(self._genetic)
         self._use(MixedModel(regression, self._genetic))
+        self._least_variance = _LEAST_VARIANCE * self._dispersion
 
     def refit(self) -> None:
         self._use(MixedModel(self._regression, self._genetic, self.model.start))
@@ -52,8 +53,12 @@ class Residuals:
     @property
     def variance(self) -> float:
         """Of a null score, for each unit of information."""
-        share = max(self._squares / self.model.squares, _ROUNDING)
-        return self._dispersion * share * self.inflation
+        variance = self._dispersion * self._squares / self.model.squares
+        return max(variance, self._least_variance) * self.inflation
+
+    def errors(self) -> Array:
+        """A quantitative trait less the covariates and the sparse effects, with the random effect left in."""
+        return self._regression.y - self.model.eta - (self._genetic - self._fitted_at)
 
     def left(self, own_spent: float = 0.0) -> float:
         """The share of a change to the trait that the other effects would not take up.

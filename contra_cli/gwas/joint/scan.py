@@ -1,6 +1,5 @@
 """One variant at a time, given the covariates and the random effect."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -45,23 +44,18 @@ class Scan:
     saddlepoint, the effect is a full logistic fit, and the standard error is the one that joins the two.
     """
 
-    def __init__(
-        self,
-        regression: Regression,
-        values: Array,
-        passed: Passed,
-        measure_inflation: Callable[[Array], float],
-    ) -> None:
-        """The inflation of residuals is measured only where the relationship matrix comes from a list."""
-        self._model = model = MixedModel(replace(regression, y=np.nan_to_num(values)))
+    def __init__(self, regression: Regression, values: Array, passed: Passed) -> None:
         self._binary = regression.family.binary
+        self._unit = 1.0 if self._binary else float(np.nanmax(values) - np.nanmin(values))
+        y = values if self._binary else (values - np.nanmean(values)) / self._unit  # to suit float32
+        self._model = model = MixedModel(replace(regression, y=np.nan_to_num(y)))
         self._score_dispersion = model.dispersion
         residuals = [model.residuals]
         if not self._binary:
             residuals.append(model.residuals_of(regression.y))
-            self._score_dispersion = residuals[1] @ regression.y / model.freedom
-        self._residuals = residuals[-1]
-        self._inflation = 1.0 if regression.spectrum.measured else measure_inflation(self._residuals)
+            self._score_dispersion = model.calibration * float(residuals[1] @ regression.y) / model.freedom
+        self.residuals = residuals[-1]
+        self.inflation = 1.0  # of the variance, for structure that the relationship matrix lacks
         self._information = Information(model, np.array(residuals), passed)
         least_z = _LEAST_EXACT_Z_IF_MEASURED if regression.spectrum.measured else _LEAST_EXACT_Z
         self._least_exact = least_z * np.sqrt(self._score_dispersion)
@@ -74,13 +68,13 @@ class Scan:
         beta = scores[:, 0] / information
         z = scores[:, -1] / np.sqrt(information * self._score_dispersion)
         if self._binary:
-            se = np.sqrt(self._inflation * model.dispersion / information)
+            se = np.sqrt(self.inflation * model.dispersion / information)
             p = 2 * special.ndtr(-np.abs(beta / se))
         else:
             left = (model.squares - beta * scores[:, 0]).clip(1e-12 * model.squares)
-            se = np.sqrt(self._inflation * left / (model.freedom - 1) / information)
+            se = np.sqrt(self.inflation * model.calibration * left / (model.freedom - 1) / information)
             p = 2 * special.stdtr(model.freedom - 1, -np.abs(beta / se))
-        effects = Effects(beta, se, p, z, scores[:, -1], information)
+        effects = Effects(beta * self._unit, se * self._unit, p, z, scores[:, -1], information)
         if self._binary:
             self._refine(effects, chunk, counts)
         effects.p.clip(SMALLEST_P, 1, out=effects.p)
@@ -90,7 +84,7 @@ class Scan:
         """The z-scores of two columns, and their correlation."""
         white = self._model.whiten(columns)
         lengths = np.linalg.norm(white, axis=1).clip(1e-12)
-        z = columns @ self._residuals / lengths / np.sqrt(self._score_dispersion)
+        z = columns @ self.residuals / lengths / np.sqrt(self._score_dispersion)
         return z, float(white[0] @ white[1] / lengths.prod())
 
     def _refine(self, effects: Effects, chunk: Chunk, counts: Array) -> None:

@@ -9,6 +9,7 @@ from contra_cli.gwas.hypotheses.loci import Loci
 from contra_cli.gwas.joint.effect import Effect
 from contra_cli.gwas.joint.fit import JointFit
 from contra_cli.gwas.joint.null_factors import NullDraws
+from contra_cli.gwas.joint.skew import skew_correction
 from contra_cli.inference.tails import SMALLEST_P
 
 # Chosen:
@@ -25,6 +26,7 @@ class Signals(Columnar):
 
     lead: Array
     z: Array  # of the lead, given all the other effects
+    correction: Array  # the factor by which that allows for skew
     p: Array  # of its block, by this effect
     chance: Array  # that it exists
 
@@ -36,6 +38,7 @@ class Places(Columnar):
     signal: Array
     variant: Array
     share: Array  # its probability, if the signal exists
+    z: Array
     in_set: Array
     in_wide_set: Array  # which sets the bounds of its locus
 
@@ -43,8 +46,9 @@ class Places(Columnar):
 def conclude(fit: JointFit, null: NullDraws, loci: Loci) -> tuple[Signals, Places]:
     effects = sorted(fit.effects, key=lambda effect: effect.lead)
     z, odds = np.empty((2, len(effects)))
+    corrections = np.array([skew_correction(effect, fit.residuals) for effect in effects], float)
     for k, effect in enumerate(effects):
-        corrected = effect.z * effect.skew_correction(fit.residuals)
+        corrected = effect.z * corrections[k]
         in_block = loci.block_of[effect.variants] == loci.block_of[effect.lead]
         factors = fit.prior.log_factors(corrected, fit.classes[effect.variants])
         odds[k] = np.logaddexp.reduce(fit.prior.log_odds(factors)[in_block])
@@ -52,10 +56,11 @@ def conclude(fit: JointFit, null: NullDraws, loci: Loci) -> tuple[Signals, Place
     signals = Signals(
         lead=np.array([effect.lead for effect in effects], np.int64),
         z=z,
+        correction=corrections,
         p=null.p_values(odds, fit.prior).clip(SMALLEST_P),
         chance=np.array([effect.chance for effect in effects], float),
     )
-    none = Places(*(np.zeros(0, kind) for kind in (np.int64, np.int64, float, bool, bool)))
+    none = Places(*(np.zeros(0, kind) for kind in (np.int64, np.int64, float, float, bool, bool)))
     return signals, Places.joined([none, *map(_places, range(len(effects)), effects)])
 
 
@@ -66,4 +71,4 @@ def _places(number: int, effect: Effect) -> Places:
     in_set, in_wide_set = effect.shares >= least[:, None]
     # A set assumes that the causal variant is typed. If not, it may lie beside any strong proxy.
     is_rival = effect.z**2 >= max(_RIVAL_SHARE * (effect.z**2).max(), _RIVAL_Z**2)
-    return Places(signal, effect.variants, effect.shares, in_set, in_wide_set | is_rival)
+    return Places(signal, effect.variants, effect.shares, effect.z, in_set, in_wide_set | is_rival)

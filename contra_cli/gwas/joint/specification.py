@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from contra_cli.gwas.cohort.design import Design
+from contra_cli.arrays import Array
+from contra_cli.gwas.cohort.design import Design, orthonormal_rows
 from contra_cli.gwas.glm import Family
 from contra_cli.gwas.joint.mixed import MixedModel, Regression
 from contra_cli.gwas.joint.random_effect import Spectra
@@ -22,14 +23,18 @@ _LEAST_IN_FAMILIES = 0.1  # of the samples
 
 def specify_model(phenotype: Phenotype, design: Design, spectra: Spectra, n_pcs: int | None) -> Regression:
     """Both choices treat the trait as normal. If the user fixed the number of PCs, all of them stay."""
-    rows = (design.basis * phenotype.known * np.sqrt(len(phenotype.known))).astype(np.float32)
+    rows = _as_regressors(design.basis, phenotype.known)
     spectrum = spectra.among(phenotype.known)
     regression = Regression(Family(binary=False), phenotype.scores, phenotype.known, rows, spectrum)
     if spectrum.measured:
         regression = _with_homes(regression, spectra)
-        if n_pcs is None and design.n_ancestry > _LEADING_PCS:
-            regression = _without_needless_pcs(regression, design.n_ancestry)
+        if spectrum.is_whole and n_pcs is None and design.n_ancestry > _LEADING_PCS:
+            regression = _without_needless_pcs(regression, design)
     return replace(regression, family=phenotype.family)
+
+
+def _as_regressors(basis: Array, known: Array) -> Array:
+    return (basis * known * np.sqrt(len(known))).astype(np.float32)
 
 
 def _with_homes(regression: Regression, spectra: Spectra) -> Regression:
@@ -46,9 +51,10 @@ def _with_homes(regression: Regression, spectra: Spectra) -> Regression:
     return best.regression
 
 
-def _without_needless_pcs(full: Regression, n_ancestry: int) -> Regression:
+def _without_needless_pcs(full: Regression, design: Design) -> Regression:
     """A measured matrix holds ancestry already, and a PC that the trait does not follow only takes signal."""
-    reduced = replace(full, design=np.delete(full.design, slice(1 + _LEADING_PCS, 1 + n_ancestry), axis=0))
+    others = np.delete(design.given, slice(_LEADING_PCS, design.n_ancestry), axis=0)
+    reduced = replace(full, design=_as_regressors(orthonormal_rows(others.T)[0], full.known))
     with_them = MixedModel(full)
     gain = max(MixedModel(reduced, h=with_them.h).squares - with_them.squares, 0) / with_them.dispersion
-    return full if special.chdtrc(n_ancestry - _LEADING_PCS, gain) < _NEEDED_P else reduced
+    return full if special.chdtrc(design.n_ancestry - _LEADING_PCS, gain) < _NEEDED_P else reduced

@@ -10,7 +10,7 @@ import numpy as np
 from contra_cli.arrays import Array, within
 from contra_cli.gwas.conditionals.neighbourhoods import Genome
 from contra_cli.gwas.hypotheses.loci import Loci
-from contra_cli.gwas.selection.combining import BlockEvidence
+from contra_cli.gwas.selection.combining import BlockEvidence, strongest_members
 from contra_cli.gwas.selection.linkage import find_hosts, within_reach
 from contra_cli.gwas.selection.vetting import JointResult
 from contra_cli.inference.fdr import q_values
@@ -40,15 +40,21 @@ class Bounds:
 
 
 def draw_bounds(
-    blocks: BlockEvidence, joint: JointResult, scan_z: Array, has_hit: Array, genome: Genome, loci: Loci
+    blocks: BlockEvidence, joint: JointResult, scan_z: Array, is_hit: Array, genome: Genome, loci: Loci
 ) -> Bounds:
     bounds = Bounds.of_blocks(blocks, loci)
-    own_z = joint.own_z(blocks.signal, blocks.lead)
     q = q_values(blocks.p_weighted)
-    is_host = (blocks.signal >= 0) & ((q <= _LARGEST_Q) | has_hit)
+    hits = strongest_members(bounds.owner, is_hit, np.abs(scan_z))
+    has_hit = np.isin(np.arange(len(blocks)), bounds.owner[hits])
+    # In a weak block, it is the scan's hit that wants explaining.
+    leads, signals = blocks.lead.copy(), blocks.signal.copy()
+    hits = hits[((q > _CONVINCING_Q) & ~is_hit[leads])[has_hit]]
+    leads[bounds.owner[hits]], signals[bounds.owner[hits]] = hits, -1
+    own_z = joint.own_z(signals, leads)
+    is_host = (signals >= 0) & ((q <= _LARGEST_Q) | has_hit)
     by_strength = np.lexsort((-np.abs(own_z), ~is_host))
     rows = by_strength[((q <= _LARGEST_Q) | has_hit)[by_strength]]
-    hosts = find_hosts(blocks.lead[rows], own_z[rows], is_host[rows], scan_z, genome, loci)
+    hosts = find_hosts(leads[rows], own_z[rows], is_host[rows], scan_z, genome, loci)
     bounds.joined_to[rows] = np.where(hosts >= 0, rows[hosts], -1)
 
     strays = _widen(bounds, blocks, joint, genome, loci)

@@ -8,11 +8,11 @@ from contra_cli.arrays import Array, Columnar, first_in_each
 from contra_cli.gwas.hypotheses.loci import Loci
 from contra_cli.gwas.joint.effect import LIKELY
 from contra_cli.gwas.joint.signals import Signals
+from contra_cli.gwas.selection.linkage import NEGLIGIBLE
 from contra_cli.gwas.testing.contra import HeldOutTests
 from contra_cli.inference.fdr import harmonic_mean
 from contra_cli.inference.tails import SMALLEST_P
 
-_NEGLIGIBLE = 0.02  # Chosen.
 _ODDS_OVER_FDR = 3  # Tuned, on a simulated cohort cut into scaffolds of two variants.
 
 
@@ -89,7 +89,7 @@ def share_budget(
     away = np.zeros(len(blocks))
     signal[rows], p_joint[rows], away[rows] = best, signals.p[best], elsewhere[best]
     floor = (
-        (away >= _NEGLIGIBLE) * away * max((signals.chance > LIKELY).sum(), 1) / len(blocks) / _ODDS_OVER_FDR
+        (away >= NEGLIGIBLE) * away * max((signals.chance > LIKELY).sum(), 1) / len(blocks) / _ODDS_OVER_FDR
     )
     p_joint = np.maximum(p_joint, joint_share * floor)
     by_joint = (p_joint / joint_share).clip(max=1)

@@ -20,7 +20,7 @@ from contra_cli.gwas.selection.bounds import SURE, Bounds, draw_bounds
 from contra_cli.gwas.selection.combining import BlockEvidence, combine_splits, share_budget, strongest_members
 from contra_cli.gwas.selection.examination import Examination
 from contra_cli.gwas.selection.guards import Verdict
-from contra_cli.gwas.selection.linkage import share_out_of_reach
+from contra_cli.gwas.selection.linkage import place_signals
 from contra_cli.gwas.selection.overview import Listing, Overview
 from contra_cli.gwas.selection.shortfalls import SUGGESTIVE, explain_shortfalls
 from contra_cli.gwas.selection.vetting import JointResult
@@ -110,6 +110,7 @@ def weigh_evidence(
     overview: Overview,
 ) -> Evidence:
     passed = genome.passed
+    binary = phenotype.family.binary
     status = (joint or verdict).status.copy()
     sound = status == Status.pruned
     scan_z = np.nan_to_num(marginals.z)
@@ -117,19 +118,16 @@ def weigh_evidence(
     blocks = combine_splits(tests, sound, scan_z, loci, recipe.splits)
     confirmed = verdict.checks.variant[verdict.checks.confirmed]
     if joint:
-        blocks = share_budget(
-            blocks, joint.signals, share_out_of_reach(joint, genome, loci), loci, joint_share
-        )
-        has_hit = np.isin(blocks.block, loci.block_of[sound & (marginals.p < SUGGESTIVE)])
-        bounds = draw_bounds(blocks, joint, scan_z, has_hit, genome, loci)
+        joint, elsewhere = place_signals(joint, genome, loci)
+        blocks = share_budget(blocks, joint.signals, elsewhere, loci, joint_share)
+        bounds = draw_bounds(blocks, joint, scan_z, sound & (marginals.p < SUGGESTIVE), genome, loci)
         confirmed = np.r_[confirmed, joint.confirmed]
     else:
         bounds = Bounds.of_blocks(blocks, loci)
     owner = np.where(sound, bounds.owner, -1)
     rows = listing.candidates[passed.rows]
-    found = _list_loci(blocks, bounds, owner, marginals, joint, passed)
+    found = _list_loci(blocks, bounds, owner, marginals, joint, passed, binary)
     status[found.lead] = Status.lead
-    binary = phenotype.family.binary
     return Evidence(
         trait=TraitSummary(
             name=phenotype.name,
@@ -155,6 +153,7 @@ def _list_loci(
     marginals: Marginals,
     joint: JointResult | None,
     passed: Passed,
+    binary: bool,
 ) -> LocusEvidence:
     """What is left of a block that gave way to another locus stays a locus, with no evidence."""
     strongest = strongest_members(owner, owner >= 0, -marginals.p, np.abs(marginals.z))
@@ -175,7 +174,7 @@ def _list_loci(
         np.fmin.at(least, bounds.merged_into, p)
         return np.where(stands, least[rows], 1)
 
-    shortfall = explain_shortfalls(own, strongest, ~stands, marginals, joint)
+    shortfall = explain_shortfalls(own, strongest, ~stands, marginals, joint, binary)
     return LocusEvidence(
         number=own.block + 1,
         lead=np.where(stands, own.lead, strongest),

@@ -1,8 +1,10 @@
 """Finding the stronger locus, if any, whose LD could account for a block's signal."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from contra_cli.arrays import Array
+from contra_cli.arrays import Array, within
 from contra_cli.genotypes.ld import SKETCH_SAMPLES, sketch_r2
 from contra_cli.gwas.conditionals.neighbourhoods import Genome
 from contra_cli.gwas.hypotheses.loci import Loci
@@ -11,6 +13,9 @@ from contra_cli.gwas.selection.vetting import JointResult
 # Chosen:
 _REACH_BASE_PAIRS = 3 * 10**6
 _REACH_BLOCKS = 4
+NEGLIGIBLE = 0.02  # as a chance that a signal lies elsewhere
+_PARTNER_SHARE = 0.2  # of the best chi-squared
+_LEAST_COMPANY = 4  # variants of a signal that lie together
 _WITNESSES = 64  # of a host: variants around its lead, which an untyped one is taken to resemble
 _AROUND = 32  # variants each side, where its block ends sooner
 _NOISE = 16  # the chi-squared of a correlation that counts
@@ -28,11 +33,28 @@ def within_reach(genome: Genome, loci: Loci, variant: Array | int, others: Array
     return is_near & (passed.sites.sequence[others] == passed.sites.sequence[variant])
 
 
-def share_out_of_reach(joint: JointResult, genome: Genome, loci: Loci) -> Array:
-    """Of each signal's probability."""
+def place_signals(joint: JointResult, genome: Genome, loci: Loci) -> tuple[JointResult, Array]:
+    """The signals, led from where their LD lies, and the chance that each is out of its lead's reach.
+
+    A variant with no partner near it, while others have several, is misplaced on the map. Were it causal, it
+    would still truly lie among those others.
+    """
     signals, places = joint.signals, joint.places
     is_far = ~within_reach(genome, loci, signals.lead[places.signal], places.variant)
-    return np.bincount(places.signal, places.share * is_far, len(signals))
+    elsewhere = np.bincount(places.signal, places.share * is_far, len(signals)).astype(float)
+    leads = signals.lead.copy()
+    for signal in np.flatnonzero(elsewhere > NEGLIGIBLE).tolist():
+        own = places.where(within(places.signal, signal, signal + 1))
+        likely = own.where(own.in_wide_set)
+        partners = own.variant[own.in_wide_set | (own.z**2 > _PARTNER_SHARE * (own.z**2).max())]
+        company = np.array(
+            [within_reach(genome, loci, variant, partners).sum() for variant in likely.variant]
+        )
+        if company.max() >= _LEAST_COMPANY:
+            leads[signal] = likely.variant[(likely.share * (company > 1)).argmax()]
+            is_far = ~within_reach(genome, loci, leads[signal], own.variant)
+            elsewhere[signal] = own.share[is_far].sum() - likely.share[company == 1].sum()
+    return replace(joint, signals=replace(signals, lead=leads)), elsewhere
 
 
 def find_hosts(

@@ -18,15 +18,22 @@ _HIGHLY_PREDICTED = 0.7
 
 
 def explain_shortfalls(
-    blocks: BlockEvidence, hits: Array, gave_way: Array, marginals: Marginals, joint: JointResult | None
+    blocks: BlockEvidence,
+    hits: Array,
+    gave_way: Array,
+    marginals: Marginals,
+    joint: JointResult | None,
+    binary: bool,
 ) -> Array:
     """`hits` is each block's best variant in the scan."""
-    z = np.abs(marginals.z[hits])
+    size = -special.ndtri(marginals.p[hits] / 2)
+    z = np.minimum(np.abs(marginals.z[hits]), size)
+    correction = np.r_[joint.signals.correction, 1][blocks.signal] if joint and not binary else 1
     reasons = {
         Shortfall.none: marginals.p[hits] >= SUGGESTIVE,
         Shortfall.linkage: gave_way,
         Shortfall.unplaced: blocks.elsewhere > _OFTEN_ELSEWHERE,
-        Shortfall.outliers: z < _MUCH_LOWER * -special.ndtri(marginals.p[hits] / 2),
+        Shortfall.outliers: z * correction < _MUCH_LOWER * size,
     }
     if joint:
         own_z = np.abs(joint.own_z(blocks.signal, hits))

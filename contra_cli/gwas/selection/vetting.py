@@ -99,21 +99,23 @@ def _needs_check(effect: Effect, verdict: Verdict, marginals: Marginals) -> bool
 
 def _check(effects: list[Effect], fit: JointFit, genome: Genome) -> Checks:
     leads = np.array([effect.lead for effect in effects], np.int64)
+    likely = np.array([effect.lead for effect in fit.effects if effect.is_likely], np.int64)
     findings = []
     for start in range(0, len(effects), _CHECKS_AT_ONCE):
         own = slice(start, start + _CHECKS_AT_ONCE)
         nearby = Neighbourhoods(genome, tested=leads[:0], checked=leads[own], others=leads[:0])
         for effect in effects[own]:
             neighbours = nearby.predict_from_all(effect.lead, nearby.everyone).neighbours
-            findings.append(_check_given_others(effect, neighbours, fit))
+            findings.append(_check_given_others(effect, neighbours, likely, fit))
     return Checks.of(leads, findings)
 
 
-def _check_given_others(effect: Effect, neighbours: Array, fit: JointFit) -> tuple[float, float, bool]:
+def _check_given_others(
+    effect: Effect, neighbours: Array, likely: Array, fit: JointFit
+) -> tuple[float, float, bool]:
     """On what the lead adds to the effects in LD with it, whose own LD would otherwise confirm anything."""
     residuals, passed = fit.residuals, fit.residuals.passed
-    others = np.array([other.lead for other in fit.effects if other.is_likely], np.int64)
-    others = others[others != effect.lead]
+    others = likely[likely != effect.lead]
     r2 = fit.pool.r2(effect.lead, others)
     given = others[np.argsort(-r2, kind="stable")[: min((r2 > _GIVEN_R2).sum(), _MOST_GIVEN)]]
     rows = np.r_[given, np.setdiff1d(neighbours, given), effect.lead]
