@@ -32,11 +32,11 @@ from contra_cli.gwas.joint.random_effect import Spectra, relate_samples
 from contra_cli.gwas.joint.specification import specify_model
 from contra_cli.gwas.phenotype import carrying_samples, prepare_phenotype
 from contra_cli.gwas.recipe import Recipe, Statistic
-from contra_cli.gwas.selection.evidence import weigh_evidence
 from contra_cli.gwas.selection.examination import Examiner, examine_variants
 from contra_cli.gwas.selection.guards import find_unbalanced, judge_variants
 from contra_cli.gwas.selection.overview import describe_cohort
 from contra_cli.gwas.selection.vetting import fit_joint_model
+from contra_cli.gwas.selection.weighing import weigh_evidence
 from contra_cli.gwas.splits import BlindedTrait
 from contra_cli.gwas.testing.held_out import HeldOutModels
 from contra_cli.gwas.testing.relatedness import measure_relatedness

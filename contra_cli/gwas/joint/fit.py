@@ -18,15 +18,7 @@ from contra_cli.gwas.joint.effect import Effect
 from contra_cli.gwas.joint.marginal import Marginals
 from contra_cli.gwas.joint.mixed import Regression
 from contra_cli.gwas.joint.partners import Pool
-from contra_cli.gwas.joint.prior import (
-    STRENGTHS,
-    Prior,
-    frequency_classes,
-    learn_rates,
-    learn_weights,
-    log_factors,
-    sum_logs,
-)
+from contra_cli.gwas.joint.prior import Prior, frequency_classes, learn_rates, learn_weights, summed_factors
 from contra_cli.gwas.joint.residuals import Residuals
 from contra_cli.transcript import report_limit
 
@@ -39,7 +31,6 @@ _NOTABLE_Z = 3.7
 _SAFETY = 3.0  # standard deviations of a z-score's change, by which it falls short of being notable
 _Z_PER_BLOCK = 4  # An effect may hide others in as many blocks each side as this goes into its z-score.
 _RATIO_VARIANTS = 128
-_BLOCKS_AT_ONCE = 512
 _SETTLED_Z = 0.1
 _REFIT_Z = 0.5
 _REFITS = 4  # in a round
@@ -124,14 +115,7 @@ class JointFit:
         starts = np.flatnonzero(np.diff(blocks, prepend=-1))
         classes = self.classes[rows]
         weights = learn_weights(self.classes[[e.lead for e in self.effects if e.is_likely]], classes)
-        z, shift = self.z(rows), np.log(weights)[classes]
-        edges = np.r_[starts, len(rows)]
-        parts = []
-        for first in range(0, len(starts), _BLOCKS_AT_ONCE):
-            own = edges[first : first + _BLOCKS_AT_ONCE + 1]
-            span = slice(own[0], own[-1])
-            parts.append(sum_logs(log_factors(z[span]) + shift[span], own[:-1] - own[0]))
-        logs = np.hstack([np.zeros((len(STRENGTHS), 0)), *parts])
+        logs = summed_factors(self.z(rows), np.log(weights)[classes], starts)
         self.factors = BlockFactors(blocks[starts], logs)
         taken = np.isin(blocks[starts], self._loci.block_of[[effect.lead for effect in self.effects]])
         sets = np.vstack([logs.T[~taken], *(effect.factors for effect in self.effects)]).T

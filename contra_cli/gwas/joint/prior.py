@@ -12,6 +12,7 @@ SHRINKAGE = STRENGTHS / (1 + STRENGTHS)
 _PRIOR_EFFECTS = 0.5  # of each strength in the genome, before any data
 _MAF_EDGES = np.array([0.05, 0.15])
 _EVEN_EFFECTS = 10  # that are spread over the classes of frequency as the variants are, before any data
+_RUNS_AT_ONCE = 512
 _ROUNDS = 15  # of expectation-maximisation; a fixed part of the rule, not a solver's limit
 
 
@@ -48,11 +49,17 @@ def log_factors(z: Array) -> Array:
     return (np.log1p(-shrinkage) + shrinkage * z**2) / 2
 
 
-def sum_logs(logs: Array, starts: Array) -> Array:
-    """The logarithm of the sum over each run of the last axis."""
-    tops = np.maximum.reduceat(logs, starts, axis=-1)
-    scaled = np.exp(logs - tops.repeat(np.diff(starts, append=logs.shape[-1]), axis=-1))
-    return tops + np.log(np.add.reduceat(scaled, starts, axis=-1))
+def summed_factors(z: Array, log_weights: Array, starts: Array) -> Array:
+    """(strengths, runs): the logarithm of the sum of weighted factors over each run of variants."""
+    sums = np.empty((len(STRENGTHS), len(starts)))
+    edges = np.r_[starts, len(z)]
+    for first in range(0, len(starts), _RUNS_AT_ONCE):
+        own = edges[first : first + _RUNS_AT_ONCE + 1]
+        logs = log_factors(z[own[0] : own[-1]]) + log_weights[own[0] : own[-1]]
+        tops = np.maximum.reduceat(logs, own[:-1] - own[0], axis=1)
+        scaled = np.add.reduceat(np.exp(logs - tops.repeat(np.diff(own), axis=1)), own[:-1] - own[0], axis=1)
+        sums[:, first : first + _RUNS_AT_ONCE] = tops + np.log(scaled)
+    return sums
 
 
 def learn_rates(factors: Array, n_variants: int) -> Array:

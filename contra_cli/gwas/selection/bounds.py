@@ -51,27 +51,38 @@ def draw_bounds(
     hits = hits[((q > _CONVINCING_Q) & ~is_hit[leads])[has_hit]]
     leads[bounds.owner[hits]], signals[bounds.owner[hits]] = hits, -1
     own_z = joint.own_z(signals, leads)
-    is_host = (signals >= 0) & ((q <= _LARGEST_Q) | has_hit)
-    by_strength = np.lexsort((-np.abs(own_z), ~is_host))
-    rows = by_strength[((q <= _LARGEST_Q) | has_hit)[by_strength]]
-    hosts = find_hosts(leads[rows], own_z[rows], is_host[rows], scan_z, genome, loci)
+
+    rows = np.flatnonzero((q <= _LARGEST_Q) | has_hit)
+    rows = rows[np.lexsort((-np.abs(own_z[rows]), signals[rows] < 0))]
+    hosts = find_hosts(leads[rows], own_z[rows], signals[rows] >= 0, scan_z, genome, loci)
     bounds.joined_to[rows] = np.where(hosts >= 0, rows[hosts], -1)
 
     strays = _widen(bounds, blocks, joint, genome, loci)
     best_first = np.lexsort((-np.abs(own_z), blocks.p_weighted))
-    convincing = []
-    for row in best_first[q[best_first] <= _CONVINCING_Q].tolist():
-        if (host := bounds.joined_to[row]) >= 0:
-            if not within_reach(genome, loci, blocks.lead[row], blocks.lead[[host]])[0]:
-                continue
-            bounds.first[row] = min(bounds.first[row], blocks.lead[host])
-            bounds.last[row] = max(bounds.last[row], blocks.lead[host])
-            if q[host] > _CONVINCING_Q:  # Then it is the host that gives way.
-                bounds.joined_to[row] = -1
-        convincing.append(row)
-    _merge_overlaps(bounds, np.array(convincing, np.int64))
-    _claim(bounds, best_first, blocks, strays)
+    convincing = q <= _CONVINCING_Q
+    _merge_overlaps(bounds, _reach_for_hosts(bounds, best_first, convincing, blocks.lead, genome, loci))
+    _claim(bounds, best_first)
+    _adopt(bounds, strays, convincing, blocks.lead)
+    while (is_chained := (bounds.joined_to >= 0) & (bounds.joined_to[bounds.joined_to] >= 0)).any():
+        bounds.joined_to[is_chained] = bounds.joined_to[bounds.joined_to[is_chained]]
     return bounds
+
+
+def _reach_for_hosts(
+    bounds: Bounds, order: Array, convincing: Array, leads: Array, genome: Genome, loci: Loci
+) -> Array:
+    """Widen each convincing row to its host. Returns them, less those whose host is too far for that."""
+    rows = []
+    for row in order[convincing[order]].tolist():
+        if (host := bounds.joined_to[row]) >= 0:
+            if not within_reach(genome, loci, leads[row], leads[[host]])[0]:
+                continue
+            bounds.first[row] = min(bounds.first[row], leads[host])
+            bounds.last[row] = max(bounds.last[row], leads[host])
+            if not convincing[host]:  # Then it is the host that gives way.
+                bounds.joined_to[row] = -1
+        rows.append(row)
+    return np.array(rows, np.int64)
 
 
 def _widen(
@@ -97,15 +108,13 @@ def _merge_overlaps(bounds: Bounds, rows: Array) -> None:
     for group in np.split(ranks, 1 + np.flatnonzero(bounds.first[rows[ranks]][1:] > reached[:-1])):
         if len(group) > 1:
             best, *others = rows[np.sort(group)]
-            bounds.first[best], bounds.last[best] = (
-                bounds.first[rows[group]].min(),
-                bounds.last[rows[group]].max(),
-            )
+            bounds.first[best] = bounds.first[rows[group]].min()
+            bounds.last[best] = bounds.last[rows[group]].max()
             bounds.merged_into[others] = bounds.joined_to[others] = best
             bounds.joined_to[best] = -1
 
 
-def _claim(bounds: Bounds, order: Array, blocks: BlockEvidence, strays: dict[int, Array]) -> None:
+def _claim(bounds: Bounds, order: Array) -> None:
     """Best first, each locus takes its variants, or gives way to one that already has some of them."""
     claims = np.full(len(bounds.owner), -1)
     for row in order[bounds.joined_to[order] < 0].tolist():
@@ -115,11 +124,13 @@ def _claim(bounds: Bounds, order: Array, blocks: BlockEvidence, strays: dict[int
         else:
             span[:] = row
     np.copyto(bounds.owner, claims, where=claims >= 0)
-    is_weak = q_values(blocks.p_weighted) > _CONVINCING_Q
+
+
+def _adopt(bounds: Bounds, strays: dict[int, Array], convincing: Array, leads: Array) -> None:
+    """A convincing locus takes the far members of its sets, unless another locus needs them."""
     for row, members in strays.items():
-        if (host := bounds.merged_into[row]) >= 0 and bounds.joined_to[host] < 0 and not is_weak[host]:
+        host = bounds.merged_into[row]
+        if convincing[host] and bounds.joined_to[host] < 0:
             owners = bounds.owner[members]
-            is_free = (bounds.joined_to[owners] >= 0) | (is_weak[owners] & (members != blocks.lead[owners]))
+            is_free = (bounds.joined_to[owners] >= 0) | (~convincing[owners] & (members != leads[owners]))
             bounds.owner[members[is_free]] = host
-    while (is_chained := (bounds.joined_to >= 0) & (bounds.joined_to[bounds.joined_to] >= 0)).any():
-        bounds.joined_to[is_chained] = bounds.joined_to[bounds.joined_to[is_chained]]

@@ -38,10 +38,10 @@ def select_loci(
     q = significant(q_values(p_weighted, correction))
     selected = q <= fdr
     threshold = fdr * selected.sum() / max(len(q), 1) / max(dependence_penalty(len(q), correction), 1)
-    contra, joint = (
-        significant(p) <= np.maximum(threshold, p_weighted) for p in (loci.by_contra, loci.by_joint)
-    )
-    verdict = _Verdict(p_weighted, q, selected.astype(np.int8), support=selected * (contra + 2 * joint) - 1)
+    passing = np.maximum(threshold, p_weighted)  # Rounding must not leave a selection without support.
+    contra, joint = significant(loci.by_contra) <= passing, significant(loci.by_joint) <= passing
+    support = np.select([~selected, ~joint, ~contra], [-1, 0, 1], default=2)
+    verdict = _Verdict(p_weighted, q, selected.astype(np.int8), support)
     place = evidence.variants.place
     in_order = (np.diff(place) == 1).all()
     snps = _variant_table(evidence, verdict, fileset_variants if in_order else fileset_variants.iloc[place])
@@ -102,7 +102,7 @@ def _locus_table(evidence: Evidence, verdict: _Verdict, snps: pd.DataFrame) -> p
         "SUPPORT": pd.Categorical.from_codes(verdict.support[order], _SUPPORT),
         "UNCONFIRMED": pd.arrays.IntegerArray((~loci.confirmed).astype(np.int64), mask=~selected),
         "WHY_NOT": pd.Categorical.from_codes(
-            loci.shortfall * ~selected - 1, [code.name for code in Shortfall][1:]
+            np.where(selected, Shortfall.none, loci.shortfall) - 1, [code.name for code in Shortfall][1:]
         ),
         "LD_WITH": pd.arrays.IntegerArray(loci.ld_with.astype(np.int64), mask=loci.ld_with == 0),
     }
