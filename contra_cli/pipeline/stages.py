@@ -175,7 +175,7 @@ null_draws = StageOf("draws", "Null Bayes factors").whole(
     draw_null, passed, projections, loci, seed, uses_joint
 )
 joint = StageOf("joint", "Joint model").whole(
-    fit_joint_model, regression, marginals, verdict, genome, loci, kinship_markers, null_draws, THREADS
+    fit_joint_model, regression, marginals, verdict, genome, loci, relationship, null_draws, THREADS
 )
 
 # Combining splits and tests. The FDR comes last, in `discoveries.select_loci`, so it can change at no cost.

@@ -230,3 +230,16 @@ def test_the_scale_of_a_trait_changes_only_its_effects(small, tmp_path):
     for own, scale in ((huge, 1e45), (tiny, 1e-45)):
         np.testing.assert_allclose(own["SE"] / scale, plain["SE"], rtol=1e-3)
         assert own["SELECTED"].equals(plain["SELECTED"])
+
+
+def test_effects_that_were_fitted_to_an_error_go_with_it(small, tmp_path):
+    """A sound copy and a miscalled one, with opposite effects, isolate the error. CONTRA tests another."""
+    files, rng = Files(small), np.random.default_rng(0)
+    cases = rng.random(N) < 0.5
+    files.fam["Y"] = 1 + cases
+    true = rng.binomial(2, 0.4, N)
+    files.dosages[900:904] = np.where(rng.random((4, N)) < 0.99, true, 0)
+    files.dosages[904] = true + (cases & (true < 2) & (rng.random(N) < 0.3))
+    files.dosages[905] = true + (cases & (true < 2) & (rng.random(N) < 0.5))
+    result = run_gwas(files.write(tmp_path / "s"), splits=5)["PHENO1"]
+    assert set(result.snps["STATUS"][[904, 905]]) == {"ld_contradicted"} and not len(selected(result))

@@ -10,12 +10,14 @@ from contra_cli.gwas.cohort.families import Families
 from contra_cli.gwas.cohort.inflation import MarkerScores, ordinary_markers
 from contra_cli.gwas.cohort.kinship import LEAST_MARKERS, KinshipMarkers
 from contra_cli.gwas.cohort.pca import spread_evenly
+from contra_cli.gwas.cohort.segments import is_one_sequence
 from contra_cli.gwas.cohort.variant_qc import Passed
 from contra_cli.observations import RelatedPairs
 
 # Chosen:
 _MEASURING_MARKERS = 4096  # They give a variance to about 0.02.
 _MATERIAL = 0.05  # excess variance; less is within the noise of measuring it, and is not corrected
+_TIGHT_BOUND = 0.1  # A looser bound on confounding often falls short of it.
 _MATERIAL_IN_TRAINING = 0.1  # Each split is measured alone there, and only power is at stake.
 
 
@@ -63,6 +65,16 @@ class Relationship:
                 / moments_from_pairs(unit, unit, self.families.related).train_variance
             )[0]
         )
+
+    def most_inflation(self, residuals: Array) -> float:
+        """The largest such factor that confounding could give, where the markers are enough to bound it."""
+        rows = self.markers.rows
+        if self.families.pedigreed or len(rows) < LEAST_MARKERS or is_one_sequence(self.passed, rows):
+            return np.inf
+        most = float(self._scores().most_confounding(_unit_rows(residuals[None]))[0])
+        if most > _TIGHT_BOUND:
+            return np.inf
+        return 1 + most if most > _MATERIAL else 1.0
 
     def moments(self, train: Array, test: Array) -> Moments:
         """From residuals with a row for each split, which are zero outside their samples."""

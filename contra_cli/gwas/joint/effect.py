@@ -27,6 +27,10 @@ class Effect:
         self._spent = 0.0
 
     @property
+    def lead_z(self) -> float:
+        return float(self.z[self.shares.argmax()])
+
+    @property
     def is_likely(self) -> bool:
         return self.chance > LIKELY
 

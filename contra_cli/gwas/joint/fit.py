@@ -6,13 +6,14 @@ mixed model, and learns the prior again.
 
 import logging
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy import special
 
 from contra_cli.arrays import Array, OrderedMap, first_in_each
 from contra_cli.genotypes.ld import Sketcher
-from contra_cli.gwas.cohort.variant_qc import Passed
+from contra_cli.gwas.cohort.relationship import Relationship
 from contra_cli.gwas.hypotheses.loci import Loci
 from contra_cli.gwas.joint.effect import Effect
 from contra_cli.gwas.joint.marginal import Marginals
@@ -58,12 +59,12 @@ class JointFit:
         marginals: Marginals,
         usable: Array,
         *,
-        passed: Passed,
         loci: Loci,
-        markers: Array,
+        relationship: Relationship,
         sketcher: Sketcher,
         ordered_map: OrderedMap,
     ) -> None:
+        passed, markers = relationship.passed, relationship.markers.rows
         self._marginals = marginals
         self._passed = passed
         self._loci = loci
@@ -74,7 +75,8 @@ class JointFit:
         self.pool = Pool(passed, sketcher)
         self.effects: list[Effect] = []
         self.residuals = Residuals(regression, passed)
-        self._first_residuals = self.residuals.values.copy()
+        self._first_residuals = first = self.residuals.values.copy()
+        self._most_inflation = cache(lambda: relationship.most_inflation(first))
         self._z = np.nan_to_num(marginals.z).astype(float)  # in the residuals, inflated as they are
         self._rescored = np.zeros(len(passed), bool)
         self._tries = np.zeros(len(passed), np.int8)
@@ -95,13 +97,22 @@ class JointFit:
         report_limit(log, "The joint model", _MOST_ROUNDS)
 
     def ban(self, variants: Array) -> None:
-        """Take these variants out. `run` then finds what they hid."""
+        """Take these variants out. `run` then finds what they hid.
+
+        Each effect that they touch starts afresh, or two that were fitted to an error would go on cancelling.
+        """
         self.usable[variants] = False
-        for effect in self.effects:
-            effect.move(effect.variants[self.usable[effect.variants]], self.residuals)
-        self._sweep([effect for effect in self.effects if len(effect.variants)])
+        touched = np.concatenate([e.variants for e in self.effects if not self.usable[e.variants].all()])
+        self._drop([effect for effect in self.effects if np.isin(effect.variants, touched).any()])
+        self._tries[touched] = 0
+        self.residuals.refit()
         self._rescore()
         self._learn()
+
+    def _drop(self, effects: list[Effect]) -> None:
+        for effect in effects:
+            effect.move(effect.variants[:0], self.residuals)
+        self.effects = [effect for effect in self.effects if not effect.is_dropped]
 
     def z(self, variants: Array) -> Array:
         """In the residuals."""
@@ -130,7 +141,9 @@ class JointFit:
         inflation = float(np.median(np.where(is_lead, squares.max(), squares))) / _MEDIAN_CHI_SQUARED
         error = _MEDIAN_ERROR / np.sqrt(len(squares))
         # Too low a value lets in more false loci than too high a one keeps out.
-        return max(inflation + _CAUTION * min(error * inflation, inflation - 1), 1)
+        inflation += _CAUTION * min(error * inflation, inflation - 1)
+        # Effects too small to fit raise the median too, and are no reason for caution.
+        return min(inflation, self._most_inflation()) if inflation > 1 else 1.0
 
     def _add_effects(self) -> int:
         """One for each block whose residuals call for it, strongest first. Returns how many are likely."""
@@ -175,6 +188,9 @@ class JointFit:
         self.effects = [effect for effect in self.effects if not effect.is_dropped]
 
     def _settle(self) -> None:
+        # Two effects at one variant are one, and would take many sweeps to find that out.
+        first = {effect.lead: effect for effect in reversed(self.effects)}
+        self._drop([e for e in self.effects if e is not first[e.lead]])
         moving = self.effects
         for _ in range(_REFITS):
             self.residuals.refit()

@@ -52,7 +52,7 @@ def conclude(fit: JointFit, null: NullDraws, loci: Loci) -> tuple[Signals, Place
         in_block = loci.block_of[effect.variants] == loci.block_of[effect.lead]
         factors = fit.prior.log_factors(corrected, fit.classes[effect.variants])
         odds[k] = np.logaddexp.reduce(fit.prior.log_odds(factors)[in_block])
-        z[k] = corrected[effect.shares.argmax()]
+        z[k] = effect.lead_z * corrections[k]
     signals = Signals(
         lead=np.array([effect.lead for effect in effects], np.int64),
         z=z,

@@ -20,7 +20,7 @@ def skew_correction(effect: Effect, residuals: Residuals) -> float:
     if residuals.model.regression.family.binary:
         return _to_likelihood_ratio(x, effect, residuals)
     known = residuals.model.regression.known
-    return _to_saddlepoint(x[known], residuals.errors()[known], effect.z[effect.shares.argmax()])
+    return _to_saddlepoint(x[known], residuals.errors()[known], effect.lead_z)
 
 
 def _to_likelihood_ratio(x: Array, effect: Effect, residuals: Residuals) -> float:

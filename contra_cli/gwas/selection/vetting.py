@@ -1,12 +1,11 @@
 """The joint model, fitted until every signal that it rests on has passed the guards."""
 
-import logging
 from dataclasses import dataclass
 
 import numpy as np
 
 from contra_cli.arrays import Array, OrderedMap
-from contra_cli.gwas.cohort.kinship import KinshipMarkers
+from contra_cli.gwas.cohort.relationship import Relationship
 from contra_cli.gwas.conditionals.neighbourhoods import Genome, Neighbourhoods
 from contra_cli.gwas.conditionals.region import Prediction
 from contra_cli.gwas.hypotheses.loci import Loci
@@ -18,13 +17,12 @@ from contra_cli.gwas.joint.null_factors import NullDraws
 from contra_cli.gwas.joint.signals import Places, Signals, conclude
 from contra_cli.gwas.selection.checks import Checks, check_dosage
 from contra_cli.gwas.selection.guards import Verdict
-from contra_cli.status import Status
+from contra_cli.status import ARTEFACTS, Status
 
-log = logging.getLogger(__name__)
-
+_ERRORS = [Status[name] for name in ARTEFACTS]
 # Chosen:
 _LEAST_CHANCE = 0.2  # of an effect that is checked
-_CHANGED_Z = 1.5  # from the scan's z-score, past which the scan's check was of another contrast
+_CHANGED_Z = 1.5  # past which an earlier check was of another contrast
 _GIVEN_R2 = 0.05  # with another effect's lead, past which the check holds that lead fixed
 _MOST_GIVEN = 8
 _CHECKS_AT_ONCE = 32
@@ -52,7 +50,7 @@ def fit_joint_model(
     verdict: Verdict,
     genome: Genome,
     loci: Loci,
-    markers: KinshipMarkers,
+    relationship: Relationship,
     null: NullDraws | None,
     ordered_map: OrderedMap,
 ) -> JointResult | None:
@@ -64,19 +62,19 @@ def fit_joint_model(
         regression,
         marginals,
         usable=(status == Status.pruned) & loci.testable,
-        passed=genome.passed,
         loci=loci,
-        markers=markers.rows,
+        relationship=relationship,
         sketcher=genome.sketcher,
         ordered_map=ordered_map,
     )
-    seen = np.zeros(len(status), bool)
-    confirmed = seen.copy()
+    checked_at = np.full(len(status), np.nan)  # the z-score of each variant's last check
+    checked_at[verdict.checks.variant] = marginals.z[verdict.checks.variant]
+    confirmed = np.zeros(len(status), bool)
     while True:  # It ends, as each turn sets a variant aside.
         fit.run()
-        effects = [effect for effect in fit.effects if not seen[effect.lead]]
-        checks = _check([e for e in effects if _needs_check(e, verdict, marginals)], fit, genome)
-        seen[checks.variant] = True
+        effects = [effect for effect in fit.effects if _needs_check(effect, checked_at[effect.lead])]
+        checks = _check(effects, fit, marginals, status, genome)
+        checked_at[checks.variant] = [effect.lead_z for effect in effects]
         confirmed[checks.variant] = checks.confirmed
         status[checks.variant] = verdict.status_of(checks)
         if not len(errors := checks.variant[status[checks.variant] != Status.pruned]):
@@ -92,12 +90,14 @@ def fit_joint_model(
     )
 
 
-def _needs_check(effect: Effect, verdict: Verdict, marginals: Marginals) -> bool:
-    has_changed = abs(effect.z[effect.shares.argmax()] - marginals.z[effect.lead]) > _CHANGED_Z
-    return effect.chance > _LEAST_CHANCE and (has_changed or effect.lead not in verdict.checks.variant)
+def _needs_check(effect: Effect, checked_at: float) -> bool:
+    return effect.chance > _LEAST_CHANCE and not abs(effect.lead_z - checked_at) <= _CHANGED_Z
 
 
-def _check(effects: list[Effect], fit: JointFit, genome: Genome) -> Checks:
+def _check(
+    effects: list[Effect], fit: JointFit, marginals: Marginals, status: Array, genome: Genome
+) -> Checks:
+    """In the scan, and given the other effects. A lead must pass both."""
     leads = np.array([effect.lead for effect in effects], np.int64)
     likely = np.array([effect.lead for effect in fit.effects if effect.is_likely], np.int64)
     findings = []
@@ -105,8 +105,12 @@ def _check(effects: list[Effect], fit: JointFit, genome: Genome) -> Checks:
         own = slice(start, start + _CHECKS_AT_ONCE)
         nearby = Neighbourhoods(genome, tested=leads[:0], checked=leads[own], others=leads[:0])
         for effect in effects[own]:
-            neighbours = nearby.predict_from_all(effect.lead, nearby.everyone).neighbours
-            findings.append(_check_given_others(effect, neighbours, likely, fit))
+            prediction = nearby.predict_from_all(effect.lead, nearby.everyone)
+            for k in np.flatnonzero(np.isin(status[prediction.neighbours], _ERRORS))[::-1]:
+                prediction = prediction.without(k)  # An error is no witness.
+            _, alone, _ = check_dosage(effect.lead, marginals.z[effect.lead], prediction, marginals.score)
+            z, log_odds, confirmed = _check_given_others(effect, prediction.neighbours, likely, fit)
+            findings.append((z, max(log_odds, alone) if alone > 0 else log_odds, confirmed))
     return Checks.of(leads, findings)
 
 
