@@ -131,15 +131,17 @@ class Fit:
         return effect.chance > 0.075
 
     def corrected_z(self, effect):
-        """For a binary trait, scaled so that the lead's is the root of its likelihood ratio."""
+        """Scaled so that the lead's is the root of its likelihood ratio."""
+        explained = effect.z[effect.shares.argmax()] ** 2 / self.model.freedom
+        z = effect.z * np.sqrt(np.log1p(explained) / explained)
         if not self.fitter.binary:
-            return effect.z
+            return z
         trait, eta, roots = Trait(self.y, binary=True), self.model.eta, np.sqrt(self.model.weights)
         basis = np.linalg.qr(self.fitter.design * roots[:, None])[0]
         x, own = pcs.adjusted(np.array([self.x[effect.lead], effect.predictor]) * roots, basis) / roots
         quadratic = (x @ (trait.residuals(eta) + roots**2 * own)) ** 2 / (x**2 @ roots**2)
         best = optimize.minimize_scalar(lambda slope: trait.losses(eta - own + slope * x).sum()).fun
-        return effect.z * np.sqrt(2 * (trait.losses(eta - own).sum() - best) / max(quadratic, 1))
+        return z * np.sqrt(2 * (trait.losses(eta - own).sum() - best) / max(quadratic, 1))
 
 
 def null_odds(cohort, by_frequency, rates, rng, draws=300):

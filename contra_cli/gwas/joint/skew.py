@@ -17,10 +17,13 @@ _BINS = 32  # of the errors
 def skew_correction(effect: Effect, residuals: Residuals) -> float:
     passed = residuals.passed
     x = passed.genotypes.read(np.array([effect.lead])).centred(passed.means[[effect.lead]])[0]
+    # The variance is estimated with the effect fitted, which gives Student's tails.
+    explained = max(effect.lead_z**2, 1) / residuals.model.freedom
+    to_normal = float(np.sqrt(np.log1p(explained) / explained))
     if residuals.model.regression.family.binary:
-        return _to_likelihood_ratio(x, effect, residuals)
+        return to_normal * _to_likelihood_ratio(x, effect, residuals)
     known = residuals.model.regression.known
-    return _to_saddlepoint(x[known], residuals.errors()[known], effect.lead_z)
+    return to_normal * _to_saddlepoint(x[known], residuals.errors()[known], effect.lead_z)
 
 
 def _to_likelihood_ratio(x: Array, effect: Effect, residuals: Residuals) -> float:
