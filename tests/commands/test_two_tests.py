@@ -243,3 +243,21 @@ def test_effects_that_were_fitted_to_an_error_go_with_it(small, tmp_path):
     files.dosages[905] = true + (cases & (true < 2) & (rng.random(N) < 0.5))
     result = run_gwas(files.write(tmp_path / "s"), splits=5)["PHENO1"]
     assert set(result.snps["STATUS"][[904, 905]]) == {"ld_contradicted"} and not len(selected(result))
+
+
+@pytest.mark.parametrize("is_real", [True, False])
+def test_a_recessive_locus_needs_no_additive_trace_but_must_be_borne_out(small, tmp_path, is_real):
+    files, rng = Files(small), np.random.default_rng(0)
+    true = rng.binomial(2, 0.15, N)
+    files.dosages[900:904] = np.where(rng.random((4, N)) < 0.95, true, rng.binomial(2, 0.15, (4, N)))
+    cases = rng.random(N) < np.where(true == 1, 0.3, 0.4)
+    files.dosages[900] = true
+    if is_real:
+        cases |= true == 2
+    else:  # Controls' homozygotes are called heterozygous.
+        files.dosages[900, ~cases & (true == 2)] = 1
+        files.dosages[900, cases & (true == 1) & (rng.random(N) < 0.15)] = 2
+    files.fam["Y"] = 1 + cases
+    result = run_gwas(files.write(tmp_path / "s"), splits=2, joint_share=1)["PHENO1"]
+    assert result.snps["P_MARGINAL"][900] > 0.01
+    assert holds(selected(result), files, 900).sum() == is_real

@@ -175,7 +175,7 @@ def analyse(cohort, trait, sound):
                 "lead": effect.lead,
                 "z": z[effect.shares.argmax()],
                 "pip": effect.chance * effect.shares.max(),
-                "p": np.mean(weights * (null >= odds)),
+                "p": np.mean(weights * (null >= odds)) / 0.98,
             }
         )
     return pd.DataFrame(rows).set_index("lead"), fit

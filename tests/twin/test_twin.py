@@ -156,8 +156,9 @@ def test_the_joint_model_agrees(each, tmp_path):
         plain, fit = joint.analyse(each.twin.cohort, each.twin.trait, sound=ours.status == Status.pruned)
     plain = plain[plain["p"] < 1e-3]
     assert len(plain) >= 3
-    assert set(ours.signals.lead[ours.signals.p < 5e-4]) <= set(plain.index) <= set(ours.signals.lead)
-    rows = ours.signals.lead.searchsorted(plain.index)
+    additive = ours.signals.where(ours.signals.chance > 0)
+    assert set(additive.lead[additive.p < 5e-4]) <= set(plain.index) <= set(additive.lead)
+    rows = additive.lead.searchsorted(plain.index)
     assert (ours.inflation, ours.h) == pytest.approx((fit.inflation, fit.model.h), abs=0.02)
     np.testing.assert_allclose(ours.signals.z[rows], plain["z"], rtol=0.02)
     best = np.maximum.reduceat(ours.places.share, np.flatnonzero(np.diff(ours.places.signal, prepend=-1)))

@@ -5,7 +5,7 @@ import numpy as np
 from contra_cli.arrays import Array
 from contra_cli.genotypes.chunk import Chunk
 from contra_cli.gwas.cohort.variant_qc import Passed
-from contra_cli.gwas.joint.mixed import MixedModel
+from contra_cli.gwas.joint.mixed import MixedModel, Scores
 
 # Chosen:
 _RATIO_VARIANTS = 64
@@ -23,20 +23,21 @@ class Information:
         if not model.is_independent:
             rows = np.unique(np.linspace(0, len(passed) - 1, _RATIO_VARIANTS).astype(int))
             chunk, means = passed.genotypes.read(rows), passed.means[rows]
-            plain = model.plain_moments(chunk, means, self._columns)[1]
+            plain = model.plain_moments(chunk, means, self._columns).information
             if (usable := ~np.isnan(plain)).any():
                 self._ratio = model.information(chunk, means)[usable].sum() / plain[usable].sum()
 
-    def of(self, chunk: Chunk, means: Array, least_exact: float) -> tuple[Array, Array]:
+    def of(self, chunk: Chunk, means: Array, least_exact: float) -> Scores:
         """A score for each row of the residuals, and the information.
 
         It is exact for the variants whose last score is at least `least_exact` times its root.
         """
         model = self._model
-        scores, information = model.plain_moments(chunk, means, self._columns)
+        scores = model.plain_moments(chunk, means, self._columns)
+        information = scores.information
         information *= self._ratio
         least_exact = 0 if self._is_cheap else least_exact
         if least_exact < np.inf and not model.is_independent:
-            rows = np.flatnonzero(scores[:, -1] ** 2 >= least_exact**2 * information)
+            rows = np.flatnonzero(scores.values[:, -1] ** 2 >= least_exact**2 * information)
             information[rows] = model.information(chunk.take(rows), means[rows])
-        return scores, information
+        return scores

@@ -24,7 +24,7 @@ _MARKERS = 2048  # Chosen: for the inflation that the blocks of a large pedigree
 
 @dataclass(frozen=True, eq=False)
 class Marginals(Columnar):
-    """Of the minor allele, among the trait's samples. The first six are the scan's `Effects`."""
+    """Of the minor allele, among the trait's samples. The first seven are the scan's `Effects`."""
 
     beta: Array
     se: Array
@@ -32,6 +32,7 @@ class Marginals(Columnar):
     z: Array
     score: Array
     information: Array
+    recessive_z: Array
     frequency: Array
     called: Array
     varies: Array
@@ -68,6 +69,7 @@ class TraitScan:
             z=effects.z,
             score=effects.score,
             information=effects.information,
+            recessive_z=effects.recessive_z,
             frequency=allele_frequency(chunk, counts, males, passed.genotypes.male_haploid[span]),
             called=called(counts).astype(np.int32),
             varies=varies(counts),

@@ -36,6 +36,13 @@ class Regression:
     spectrum: Spectrum
 
 
+@dataclass(frozen=True, eq=False)
+class Scores:
+    values: Array  # (variants, sets of residuals)
+    information: Array  # NaN where the covariates leave none
+    recessive: Array  # the homozygotes' last score over a rough root of its information
+
+
 class MixedModel:
     """With an `offset` to the predictor. `h` is estimated, unless it is given."""
 
@@ -100,6 +107,12 @@ class MixedModel:
         """What a change to the predictor takes from the residuals."""
         return self._unwhiten(self.whiten(change))
 
+    def contrasts(self, columns: Array, residuals: Array) -> tuple[Array, float]:
+        """The z-scores of two columns against residuals of unit dispersion, and their correlation."""
+        white = self.whiten(columns)
+        lengths = np.linalg.norm(white, axis=1).clip(1e-12)
+        return columns @ residuals / lengths, float(white[0] @ white[1] / lengths.prod())
+
     def last_coefficient(self) -> float:
         """The fit for independent samples, and one step from it that allows for kin."""
         gram = self._covariates.dot(self._covariates.T) + RIDGE * np.eye(len(self.start))
@@ -111,17 +124,23 @@ class MixedModel:
 
     def columns(self, residuals: Array) -> Columns:
         """For `plain_moments`, which will give a score for each row of `residuals`."""
-        rows = np.vstack([self._plain_basis * self.weights, residuals, self.weights, self.weights])
-        return Columns(rows.T.astype(np.float32), squared=1)
+        rows = [self._plain_basis * self.weights, residuals, self.weights, residuals[-1], self.weights]
+        return Columns(np.vstack(rows).T.astype(np.float32), squared=2)
 
-    def plain_moments(self, chunk: Chunk, means: Array, columns: Columns) -> tuple[Array, Array]:
-        """The scores, and the information if the samples were unrelated: NaN where covariates leave none."""
+    def plain_moments(self, chunk: Chunk, means: Array, columns: Columns) -> Scores:
+        """With the information that there would be if the samples were unrelated."""
         weighted, plain = chunk.sums(columns)
-        centred = weighted[:, :-2] - means[:, None] * plain[:, :-2]
+        centred = weighted[:, :-3] - means[:, None] * plain[:, :-3]
         loadings, scores = np.split(centred, [len(self._plain_basis)], axis=1)
-        total = weighted[:, -1] - 2 * means * weighted[:, -2] + means**2 * plain[:, -2]
+        total = weighted[:, -1] - 2 * means * weighted[:, -3] + means**2 * plain[:, -3]
         information = total - (loadings**2).sum(axis=1)
-        return scores, np.where(information > _COLLINEAR * total, information, np.nan)
+        # (x² - x) / 2 marks the homozygotes.
+        score, weight = ((weighted[:, -2:] - weighted[:, -4:-2]) / 2).T
+        return Scores(
+            scores,
+            information=np.where(information > _COLLINEAR * total, information, np.nan),
+            recessive=score / np.sqrt((weight * (1 - weight / self.weights.sum())).clip(self.weights.max())),
+        )
 
     def information(self, chunk: Chunk, means: Array) -> Array:
         """Exactly, at a cost that grows with the size of the groups of kin."""

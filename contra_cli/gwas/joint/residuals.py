@@ -74,7 +74,7 @@ class Residuals:
             least_exact = 0 if self._regression.spectrum.measured else np.inf
             genotypes, means = self.passed.genotypes.take(rows), self.passed.means[rows]
             for span in genotypes.chunks():
-                found = self._informer.of(genotypes.read(span), means[span], least_exact)[1]
+                found = self._informer.of(genotypes.read(span), means[span], least_exact).information
                 self._information[rows[span]] = np.nan_to_num(found, nan=np.inf)
         return self._information[variants]
 

@@ -35,6 +35,7 @@ class Effects:
     z: Array
     score: Array
     information: Array
+    recessive_z: Array  # rough
 
 
 class Scan:
@@ -63,7 +64,9 @@ class Scan:
     def effects(self, chunk: Chunk, counts: Array) -> Effects:
         """`counts` are of the trait's samples."""
         model = self._model
-        scores, information = self._information.of(chunk, mean_dosage(counts), self._least_exact)
+        found = self._information.of(chunk, mean_dosage(counts), self._least_exact)
+        scores, information = found.values, found.information
+        recessive_z = (found.recessive / np.sqrt(self._score_dispersion)).astype(np.float32)
         information[~varies(counts)] = np.nan
         beta = scores[:, 0] / information
         z = scores[:, -1] / np.sqrt(information * self._score_dispersion)
@@ -74,7 +77,7 @@ class Scan:
             left = (model.squares - beta * scores[:, 0]).clip(1e-12 * model.squares)
             se = np.sqrt(self.inflation * model.calibration * left / (model.freedom - 1) / information)
             p = 2 * special.stdtr(model.freedom - 1, -np.abs(beta / se))
-        effects = Effects(beta * self._unit, se * self._unit, p, z, scores[:, -1], information)
+        effects = Effects(beta * self._unit, se * self._unit, p, z, scores[:, -1], information, recessive_z)
         if self._binary:
             self._refine(effects, chunk, counts)
         effects.p.clip(SMALLEST_P, 1, out=effects.p)
@@ -82,10 +85,7 @@ class Scan:
 
     def contrasts(self, columns: Array) -> tuple[Array, float]:
         """The z-scores of two columns, and their correlation."""
-        white = self._model.whiten(columns)
-        lengths = np.linalg.norm(white, axis=1).clip(1e-12)
-        z = columns @ self.residuals / lengths / np.sqrt(self._score_dispersion)
-        return z, float(white[0] @ white[1] / lengths.prod())
+        return self._model.contrasts(columns, self.residuals / np.sqrt(self._score_dispersion))
 
     def _refine(self, effects: Effects, chunk: Chunk, counts: Array) -> None:
         size = np.abs(effects.beta / effects.se)
@@ -96,7 +96,7 @@ class Scan:
             row = rows[k]
             x = chunk.take(rows[[k]]).centred(means[[k]])[0]
             if poor_p[k]:
-                effects.p[row] = saddlepoint_p(self._model, x, size[k])
+                effects.p[row] = sum(saddlepoint_tails(self._model, x, size[k]))
             if poor_effect[k]:
                 effects.beta[row] = self._full_fit(x, effects.beta[row])
             z = -special.ndtri(effects.p[row] / 2) if effects.p[row] > SMALLEST_P else size[k]
@@ -124,11 +124,11 @@ def poor_approximations(model: MixedModel, counts: Array, size: Array) -> tuple[
     return poor_p, poor_effect
 
 
-def saddlepoint_p(model: MixedModel, x: Array, size: float) -> float:
-    """Both tails of a z-score. The score has the shape that it would have if outcomes were independent."""
+def saddlepoint_tails(model: MixedModel, x: Array, size: float) -> tuple[float, float]:
+    """Below -size and above size, for a score with the shape that independent outcomes would give it."""
     known = model.regression.known
     mean, weights = model.mean[known], model.weights[known]
     coefficients = model.residuals_of(x)[known] / weights
-    terms = (np.arange(2)[:, None] - mean) * coefficients
+    terms, chances = (np.arange(2)[:, None] - mean) * coefficients, np.stack([1 - mean, mean])
     observed = size * np.sqrt(coefficients**2 @ weights)
-    return sum(lower_tail(side, np.stack([1 - mean, mean]), -observed) for side in (terms, -terms))
+    return lower_tail(terms, chances, -observed), lower_tail(-terms, chances, -observed)

@@ -15,6 +15,7 @@ from contra_cli.inference.tails import SMALLEST_P
 # Chosen:
 _COVERAGE = 0.95  # of a credible set
 _WIDE_COVERAGE = 0.99  # of the set that a locus is widened to
+RECESSIVE_SHARE = 0.02  # of the joint test's budget
 _RIVAL_SHARE = 0.7  # of the lead's chi-squared
 _RIVAL_Z = 5.0
 _TIED = 1 - 1e-4  # Variants in perfect LD differ by rounding, and enter a set together.
@@ -28,7 +29,7 @@ class Signals(Columnar):
     z: Array  # of the lead, given all the other effects
     correction: Array  # the factor by which that allows for skew
     p: Array  # of its block, by this effect
-    chance: Array  # that it exists
+    chance: Array  # that it exists; 0 for a recessive one, which has no prior
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,7 @@ def conclude(fit: JointFit, null: NullDraws, loci: Loci) -> tuple[Signals, Place
         lead=np.array([effect.lead for effect in effects], np.int64),
         z=z,
         correction=corrections,
-        p=null.p_values(odds, fit.prior).clip(SMALLEST_P),
+        p=(null.p_values(odds, fit.prior) / (1 - RECESSIVE_SHARE)).clip(SMALLEST_P, 1),
         chance=np.array([effect.chance for effect in effects], float),
     )
     none = Places(*(np.zeros(0, kind) for kind in (np.int64, np.int64, float, float, bool, bool)))

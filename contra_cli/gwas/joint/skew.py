@@ -23,7 +23,7 @@ def skew_correction(effect: Effect, residuals: Residuals) -> float:
     if residuals.model.regression.family.binary:
         return to_normal * _to_likelihood_ratio(x, effect, residuals)
     known = residuals.model.regression.known
-    return to_normal * _to_saddlepoint(x[known], residuals.errors()[known], effect.lead_z)
+    return to_normal * to_saddlepoint(x[known], residuals.errors()[known], effect.lead_z)
 
 
 def _to_likelihood_ratio(x: Array, effect: Effect, residuals: Residuals) -> float:
@@ -39,7 +39,7 @@ def _to_likelihood_ratio(x: Array, effect: Effect, residuals: Residuals) -> floa
     return float(np.sqrt(max(ratio, 0) / max(quadratic, 1)))
 
 
-def _to_saddlepoint(x: Array, errors: Array, z: float) -> float:
+def to_saddlepoint(x: Array, errors: Array, z: float) -> float:
     """By the score's tail were the errors dealt out at random. It never raises a z-score.
 
     Normal scores leave ties as they are, and a few samples may hold all that the other effects leave.

@@ -58,6 +58,17 @@ def check_dosage(variant: int, z: float, prediction: Prediction, scores: Array) 
     return z, max(odds, min(weigh(prediction.without(witness)), 0)), True
 
 
+def contrast_columns(variant: int, levels: Array, nearby: Neighbourhoods, region: Region) -> Array:
+    """Each sample's level, and what the neighbours predict of it."""
+    conditional = nearby.conditional_on_all(variant, region)
+    return np.array([levels[conditional.calls], (levels @ conditional.table)[conditional.bins]])
+
+
+def check_contrast(z: float, predicted_z: float, r: float) -> tuple[float, float, bool]:
+    odds = _log_odds(z, max(r, 0) ** 2, predicted_z / z)
+    return z, odds, odds < 0
+
+
 class Checker:
     """Checks each variant that CONTRA tests, and each signal that shows a sign of error."""
 
@@ -84,10 +95,7 @@ class Checker:
         is_bent = abs(levels[TWO] - 2 * levels[ONE] + levels[ZERO]) > _LEAST_BEND * np.ptp(levels)
         if is_bent and not self._lopsided[variant]:  # A conditional shares the variant's missing calls.
             # Miscalled heterozygotes look like dominance, and may leave no trace in the dosage.
-            conditional = nearby.conditional_on_all(variant, region)
-            columns = np.array([levels[conditional.calls], (levels @ conditional.table)[conditional.bins]])
-            (own, predicted), r = self._scan.contrasts(columns)
+            (own, predicted), r = self._scan.contrasts(contrast_columns(variant, levels, nearby, region))
             if abs(own) > abs(z):
-                odds = _log_odds(own, max(r, 0) ** 2, predicted / own)
-                return own, odds, odds < 0
+                return check_contrast(own, predicted, r)
         return check_dosage(variant, z, nearby.predict_from_all(variant, region), self._scores)

@@ -17,6 +17,7 @@ from contra_cli.gwas.joint.null_factors import NullDraws
 from contra_cli.gwas.joint.signals import Places, Signals, conclude
 from contra_cli.gwas.selection.checks import Checks, check_dosage
 from contra_cli.gwas.selection.guards import Verdict
+from contra_cli.gwas.selection.recessive import add_recessive
 from contra_cli.status import ARTEFACTS, Status
 
 _ERRORS = [Status[name] for name in ARTEFACTS]
@@ -80,8 +81,12 @@ def fit_joint_model(
         if not len(errors := checks.variant[status[checks.variant] != Status.pruned]):
             break
         fit.ban(errors)
+    signals, places = conclude(fit, null, loci)
+    signals, places = add_recessive(signals, places, fit, marginals, verdict, genome, loci)
+    confirmed[signals.lead[signals.chance == 0]] = True
     return JointResult(
-        *conclude(fit, null, loci),
+        signals,
+        places,
         residual_z=fit.z(np.arange(len(status))).astype(np.float32),
         status=status,
         confirmed=np.flatnonzero(confirmed),
