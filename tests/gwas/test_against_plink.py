@@ -211,7 +211,9 @@ def test_scan_agrees_with_glm(small, tmp_path, binary):
     age = rng.normal(50, 10, n) + 3 * files.fam["Y"]
     y = np.where(rng.random(n) < 0.1, np.nan, files.fam["Y"] + (0 if binary else rng.normal(0, 0.5, n)))
     common = ["--bfile", prefix, "--pheno", files.write_columns(tmp_path / "y", Y=y), "--maf", 0.05]
-    common += ["--covar", files.write_columns(tmp_path / "c", AGE=age, SEX=files.fam["SEX"])]
+    succeed("pca", "--bfile", prefix, "--pcs", 2, "--out", tmp_path / "p")  # Or we would allow for structure.
+    pcs = read_tsv(tmp_path / "p.eigenvec")[["PC1", "PC2"]] * 100
+    common += ["--covar", files.write_columns(tmp_path / "c", AGE=age, SEX=files.fam["SEX"], **pcs)]
     succeed("run", *common, "--pcs", 0, "--splits", 1, "--out", tmp_path / "ours")
     plink(*common, "--glm", "hide-covar", "omit-ref", "--out", tmp_path / "plink")
     theirs = read_tsv(next(tmp_path.glob("plink.Y.glm*"))).set_index("ID")

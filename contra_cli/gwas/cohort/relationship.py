@@ -17,6 +17,7 @@ from contra_cli.observations import RelatedPairs
 # Chosen:
 _MEASURING_MARKERS = 4096  # They give a variance to about 0.02.
 _MATERIAL = 0.05  # excess variance; less is within the noise of measuring it, and is not corrected
+_BEYOND_SIGNALS = 0.3  # In a small genome, a few strong loci can add nearly this much within the bound.
 _TIGHT_BOUND = 0.1  # A looser bound on confounding often falls short of it.
 _MATERIAL_IN_TRAINING = 0.1  # Each split is measured alone there, and only power is at stake.
 
@@ -59,12 +60,9 @@ class Relationship:
     def unlisted_inflation(self, residuals: Array) -> float:
         """The factor by which structure that no listed pair stands for widens null z-scores' variance."""
         unit = _unit_rows(residuals[None])
-        return float(
-            (
-                self.train_variance(unit)
-                / moments_from_pairs(unit, unit, self.families.related).train_variance
-            )[0]
-        )
+        listed = moments_from_pairs(unit, unit, self.families.related).train_variance
+        factor = float((self.train_variance(unit) / listed)[0])
+        return factor if factor > 1 + _BEYOND_SIGNALS else 1.0
 
     def most_inflation(self, residuals: Array) -> float:
         """The largest such factor that confounding could give, where the markers are enough to bound it."""
