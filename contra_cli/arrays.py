@@ -54,6 +54,10 @@ def within(ordered: Array, start: int, stop: int) -> slice:
     return slice(*ordered.searchsorted((start, stop)))
 
 
+def spread_evenly(rows: Array, most: int) -> Array:
+    return rows[np.arange(most) * len(rows) // most] if len(rows) > most else rows
+
+
 def whitened(rows: Array, gram: Array) -> Array:
     """Combinations of the rows that are orthonormal under their Gram matrix, less any that it lacks."""
     sizes, axes = np.linalg.eigh(gram)

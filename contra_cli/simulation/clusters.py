@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from contra_cli.arrays import Array, OrderedMap, random_stream
+from contra_cli.arrays import Array, OrderedMap, random_stream, spread_evenly
 from contra_cli.genotypes.calls import DOSAGE, ONE, TWO, ZERO
 from contra_cli.genotypes.chunk import Columns
 from contra_cli.gwas.cohort.design import Design, Projections
@@ -92,7 +92,7 @@ def find_clusters(
     markers = markers[np.isfinite(projections.deviations[markers])]
     if len(markers) < _LEAST_MARKERS or passed.n_samples < 2 * _LEAST_MEAN_SIZE:
         return labels
-    markers = markers[:: -(-len(markers) // _MOST_MARKERS)]
+    markers = spread_evenly(markers, _MOST_MARKERS)
     fitted, held_out = (
         _Relationships(passed, design, projections, own)
         for own in np.split(markers, [int((1 - _HELD_OUT_SHARE) * len(markers))])

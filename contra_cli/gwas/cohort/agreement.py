@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from contra_cli.arrays import Array, OrderedMap
+from contra_cli.arrays import Array, OrderedMap, spread_evenly
 from contra_cli.genotypes.calls import sum_of_squares
 from contra_cli.genotypes.chunk import Columns
-from contra_cli.gwas.cohort.pca import Components, marker_weights, spread_evenly
+from contra_cli.gwas.cohort.pca import Components, marker_weights
 from contra_cli.gwas.cohort.segments import find_segments
 from contra_cli.gwas.cohort.variant_qc import Passed
 

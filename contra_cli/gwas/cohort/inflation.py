@@ -20,6 +20,11 @@ _MOST_ODDS = 4  # Chosen: w = 0.8, where the halves agree,
 _HIDDEN_ODDS = 1 / 9  # and w = 0.1, with a standard error of agreement, where they do not.
 
 
+def median_inflation(z: Array) -> float:
+    """Genomic control's lambda."""
+    return float(MAD_TO_DEVIATION * np.nanmedian(np.abs(z))) ** 2
+
+
 def ordinary_markers(z: Array) -> Array:
     """A mask like `z`, which has a column for each split, without the clear signals."""
     sizes = np.abs(z)

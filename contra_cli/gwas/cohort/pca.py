@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from contra_cli.arrays import Array, OrderedMap, random_stream
+from contra_cli.arrays import Array, OrderedMap, random_stream, spread_evenly
 from contra_cli.genotypes.chunk import Columns
 from contra_cli.genotypes.view import Genotypes
 from contra_cli.gwas.cohort.candidates import Candidates, Sites
@@ -40,10 +40,6 @@ def choose_markers(candidates: Candidates, passed: Passed, pruned_in: Array) -> 
     if candidates.human:
         rows = rows[~_in_long_range_ld(passed.sites.where(rows))]
     return spread_evenly(rows, _MOST_MARKERS)
-
-
-def spread_evenly(rows: Array, most: int) -> Array:
-    return rows[np.arange(most) * len(rows) // most] if len(rows) > most else rows
 
 
 def _in_long_range_ld(sites: Sites) -> Array:

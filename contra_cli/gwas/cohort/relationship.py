@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from contra_cli.arrays import Array, Columnar
+from contra_cli.arrays import Array, Columnar, spread_evenly
 from contra_cli.gwas.cohort.design import Design, Projections
 from contra_cli.gwas.cohort.families import Families
 from contra_cli.gwas.cohort.inflation import MarkerScores, ordinary_markers
 from contra_cli.gwas.cohort.kinship import LEAST_MARKERS, KinshipMarkers
-from contra_cli.gwas.cohort.pca import spread_evenly
 from contra_cli.gwas.cohort.segments import is_one_sequence
 from contra_cli.gwas.cohort.variant_qc import Passed
 from contra_cli.observations import RelatedPairs
@@ -48,20 +47,23 @@ class Relationship:
         train = _unit_rows(residuals)
         if self.families.pedigreed:
             return np.mean(self._scores().z_scores(train) ** 2, axis=0)
+        return np.add(*self._variance_parts(train))
+
+    def _variance_parts(self, train: Array) -> tuple[Array, Array]:
+        """What the listed pairs give, and what the markers add."""
         listed = moments_from_pairs(train, train, self.families.related).train_variance
         if len(self.markers.rows) < LEAST_MARKERS:
-            return listed
+            return listed, np.zeros_like(listed)
         z = self._scores(_MEASURING_MARKERS).z_scores(train)
         excess = np.mean(z**2, axis=0, where=ordinary_markers(z)) - listed
         if (material := excess > _MATERIAL_IN_TRAINING).any():
             excess[material] = np.minimum(excess[material], self._scores().most_confounding(train[material]))
-        return listed + excess * (excess > _MATERIAL_IN_TRAINING)
+        return listed, excess * (excess > _MATERIAL_IN_TRAINING)
 
     def unlisted_inflation(self, residuals: Array) -> float:
         """The factor by which structure that no listed pair stands for widens null z-scores' variance."""
-        unit = _unit_rows(residuals[None])
-        listed = moments_from_pairs(unit, unit, self.families.related).train_variance
-        factor = float((self.train_variance(unit) / listed)[0])
+        listed, excess = self._variance_parts(_unit_rows(residuals[None]))
+        factor = 1 + float((excess / listed)[0])
         return factor if factor > 1 + _BEYOND_SIGNALS else 1.0
 
     def most_inflation(self, residuals: Array) -> float:

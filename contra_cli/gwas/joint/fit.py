@@ -11,8 +11,9 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from contra_cli.arrays import Array, OrderedMap, first_in_each
+from contra_cli.arrays import Array, OrderedMap, first_in_each, spread_evenly
 from contra_cli.genotypes.ld import Sketcher
+from contra_cli.gwas.cohort.inflation import median_inflation
 from contra_cli.gwas.cohort.relationship import Relationship
 from contra_cli.gwas.hypotheses.loci import Loci
 from contra_cli.gwas.joint.effect import Effect
@@ -40,8 +41,7 @@ _MOST_ROUNDS = 40
 _LEAST_MARKERS = 30  # to measure inflation on
 _CAUTION = 0.5  # standard errors, added to an inflation that is at least one above 1
 # Derived, for chi-squared on one degree of freedom:
-_MEDIAN_CHI_SQUARED = 0.4549
-_MEDIAN_ERROR = 2.33  # relative, times the root of the count
+_MEDIAN_ERROR = 2.33  # of its median: relative, times the root of the count
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,9 +137,9 @@ class JointFit:
         if len(self._markers) < _LEAST_MARKERS:
             return 1.0
         is_lead = np.isin(self._markers, [effect.lead for effect in self.effects])
-        squares = self._z[self._markers] ** 2
-        inflation = float(np.median(np.where(is_lead, squares.max(), squares))) / _MEDIAN_CHI_SQUARED
-        error = _MEDIAN_ERROR / np.sqrt(len(squares))
+        sizes = np.abs(self._z[self._markers])
+        inflation = median_inflation(np.where(is_lead, sizes.max(), sizes))
+        error = _MEDIAN_ERROR / np.sqrt(len(sizes))
         # Too low a value lets in more false loci than too high a one keeps out.
         inflation += _CAUTION * min(error * inflation, inflation - 1)
         # Effects too small to fit raise the median too, and are no reason for caution.
@@ -181,10 +181,11 @@ class JointFit:
         for effect in effects:
             effect.update(self.residuals, self.prior)
             for _ in range(_REFITS):
-                if self.residuals.has_drifted:
-                    self.residuals.refit()
-                    self.residuals.information(variants)
-                    effect.update(self.residuals, self.prior)
+                if not self.residuals.has_drifted:
+                    break
+                self.residuals.refit()
+                self.residuals.information(variants)
+                effect.update(self.residuals, self.prior)
         self.effects = [effect for effect in self.effects if not effect.is_dropped]
 
     def _settle(self) -> None:
@@ -218,7 +219,7 @@ class JointFit:
             lambda span: genotypes.read(span).dot(now, means[span]), genotypes.chunks()
         )
         # The scan's information, in proportion, is close enough to decide where to try an effect.
-        sample = rows[:: -(-len(rows) // _RATIO_VARIANTS)]
+        sample = spread_evenly(rows, _RATIO_VARIANTS)
         ratio = np.median(residuals.information(sample) / marginals.information[sample])
         information = residuals.known_information(rows)
         information = np.where(np.isnan(information), ratio * marginals.information[rows], information)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from contra_cli.arrays import Array
+from contra_cli.arrays import Array, spread_evenly
 from contra_cli.genotypes.chunk import Chunk
 from contra_cli.gwas.cohort.variant_qc import Passed
 from contra_cli.gwas.joint.mixed import MixedModel, Scores
@@ -21,7 +21,7 @@ class Information:
         self._is_cheap = passed.n_samples**2 * len(passed) <= _CHEAP_PRODUCTS
         self._ratio = 1.0
         if not model.is_independent:
-            rows = np.unique(np.linspace(0, len(passed) - 1, _RATIO_VARIANTS).astype(int))
+            rows = spread_evenly(np.arange(len(passed)), _RATIO_VARIANTS)
             chunk, means = passed.genotypes.read(rows), passed.means[rows]
             plain = model.plain_moments(chunk, means, self._columns).information
             if (usable := ~np.isnan(plain)).any():

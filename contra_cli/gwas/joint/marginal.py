@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from contra_cli.arrays import MAD_TO_DEVIATION, Array, Columnar
+from contra_cli.arrays import Array, Columnar, spread_evenly
 from contra_cli.genotypes.calls import called, varies
 from contra_cli.genotypes.chunk import Chunk
 from contra_cli.gwas.cohort.hardy_weinberg import controls_share_departure
-from contra_cli.gwas.cohort.pca import spread_evenly
+from contra_cli.gwas.cohort.inflation import median_inflation
 from contra_cli.gwas.cohort.relationship import Relationship
 from contra_cli.gwas.cohort.variant_qc import Passed, allele_frequency
 from contra_cli.gwas.joint.missingness import differential_missingness
@@ -49,7 +49,7 @@ class TraitScan:
         elif not regression.spectrum.is_whole:
             chunk = relationship.passed.genotypes.read(spread_evenly(relationship.markers.rows, _MARKERS))
             z = self.scan.effects(chunk, chunk.counts(phenotype.known)).z
-            self.scan.inflation = max(MAD_TO_DEVIATION * float(np.nanmedian(np.abs(z))), 1) ** 2
+            self.scan.inflation = max(median_inflation(z), 1)
 
     def describe(self, chunk: Chunk, passed: Passed, span: slice) -> Marginals:
         phenotype = self._phenotype

@@ -44,22 +44,23 @@ class Scores:
 
 
 class MixedModel:
-    """With an `offset` to the predictor. `h` is estimated, unless it is given."""
+    """Sparse `effects` are a fixed part of the predictor. `h` is estimated, unless it is given."""
 
     def __init__(
         self,
         regression: Regression,
-        offset: Array | float = 0.0,
+        effects: Array | None = None,
         start: Array | None = None,
         h: float | None = None,
     ) -> None:
         self.regression = regression
         family, spectrum, known = regression.family, regression.spectrum, regression.known
         design = regression.design.astype(float)
+        offset = 0.0 if effects is None else effects
         self.start = fit_glm(family, design, regression.y, known.astype(float), start, offset=offset)[0]
         self.eta = offset + self.start @ design
         self.mean, variance = family.moments(self.eta)
-        if np.ndim(offset) or not spectrum.is_identity:
+        if effects is not None or not spectrum.is_identity:
             variance = variance.clip(_LEAST_WEIGHT * variance[known].mean())
         self.weights = known * variance
         pearson = known * (regression.y - self.mean) / np.sqrt(variance)
@@ -86,10 +87,12 @@ class MixedModel:
 
         The fit of h mostly makes that 1. It cannot where duplicates share their trait exactly.
         """
+        if self.is_independent:
+            return 1.0
         reach = self.regression.known * self.regression.spectrum.values * self._scales**2
         freedoms = 1 - (self._basis**2).sum(axis=0)
         ratio = (reach @ white**2) / (reach @ freedoms) * self.freedom / self.squares
-        return 1.0 if self.is_independent else max(float(ratio), 1.0)
+        return max(float(ratio), 1.0)
 
     @property
     def is_independent(self) -> bool:

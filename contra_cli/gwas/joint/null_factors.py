@@ -1,6 +1,6 @@
 """How large the odds of a block get by chance, pooled over the genome.
 
-Blocks are sampled in proportion to their size, and z-scores drawn from their LD. Half the draws hold an
+Blocks are sampled in proportion to their size, and z-scores drawn from their LD. Most draws hold an
 effect, and importance weights undo that, so a few thousand of them reach far into the tail.
 """
 
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from contra_cli.arrays import Array, random_stream
+from contra_cli.arrays import Array, random_stream, spread_evenly, within
 from contra_cli.gwas.cohort.design import Projections
 from contra_cli.gwas.cohort.variant_qc import Passed
 from contra_cli.gwas.hypotheses.loci import Loci
@@ -54,8 +54,8 @@ def draw_null(
     blocks = loci.block_of[testable]
     draws, classes, thinning, weights = [], [], [], []
     for block in blocks[((np.arange(_BLOCKS) + 0.5) * len(blocks) / _BLOCKS).astype(int)]:
-        members = testable[slice(*blocks.searchsorted([block, block + 1]))]
-        rows = members[np.linspace(0, len(members) - 1, min(len(members), _MOST_VARIANTS)).astype(int)]
+        members = testable[within(blocks, block, block + 1)]
+        rows = spread_evenly(members, _MOST_VARIANTS)
         gram = passed.genotypes.read(rows).gram(
             np.arange(len(rows)), passed.means[rows], projections.loadings[rows]
         )

@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from contra_cli.arrays import Array, OrderedMap
+from contra_cli.arrays import Array, OrderedMap, spread_evenly
 from contra_cli.gwas.cohort.families import Families, family_labels
 from contra_cli.gwas.cohort.kinship import LEAST_MARKERS, KinshipMarkers
 from contra_cli.gwas.cohort.variant_qc import Passed
@@ -99,8 +99,7 @@ def _measured(passed: Passed, groups: list[Array], ordered_map: OrderedMap) -> l
 
     The variants are not pruned: in a pedigree or an inbred panel, pruning leaves too few.
     """
-    rows = np.flatnonzero(~passed.sex_linked)
-    rows = rows[:: -(-len(rows) // _MOST_VARIANTS)]
+    rows = spread_evenly(np.flatnonzero(~passed.sex_linked), _MOST_VARIANTS)
     at_once = min(_VARIANTS_AT_ONCE, MOST_ENTRIES // passed.n_samples)
 
     def products(own: Array) -> list[Array]:
