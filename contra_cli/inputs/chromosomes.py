@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -64,6 +65,26 @@ def describe(names: list[str], autosomes: int | None) -> tuple[list[int], list[s
     codes = [key if isinstance(key, int) else named[key] for key in keys]
     kinds = {0: "unplaced"} | {code: name for name, code in special.items()}
     return codes, [kinds.get(code, "autosome") for code in codes]
+
+
+def counterparts(names: list[str], others: list[str], autosomes: int | None) -> list[list[str]]:
+    """For each name, those of another file's that mean the same sequence. XY has X's positions."""
+    x = (autosomes or HUMAN_AUTOSOMES) + 1
+
+    def spelled(name: str) -> int | str:
+        key = canonical(name)
+        return key if isinstance(key, int) else _bare("X" if key == "XY" else key)
+
+    def meant(name: str) -> int | str:
+        key = spelled(name)
+        return {x: "X", x + 1: "Y", x + 2: "X", x + 3: "MT"}.get(key, key) if isinstance(key, int) else key
+
+    by_spelling, by_meaning = defaultdict(list), defaultdict(list)
+    for other in others:
+        by_spelling[spelled(other)].append(other)
+        by_meaning[meant(other)].append(other)
+    # Spelling comes first, as 23 is an autosome in a file that has both 23 and X.
+    return [by_spelling[spelled(name)] or by_meaning[meant(name)] for name in names]
 
 
 def are_scaffolds(codes: Array) -> Array:

@@ -1,5 +1,8 @@
 """The genes on the data's chromosomes, and which of them lie at a span."""
 
+import logging
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +13,14 @@ import pandas as pd
 
 from contra_cli.arrays import Array
 from contra_cli.errors import InputError
-from contra_cli.inputs.chromosomes import canonical
+from contra_cli.inputs.chromosomes import counterparts, describe
+from contra_cli.inputs.gene_files.reading import read_gene_file
+from contra_cli.transcript import report
+from contra_cli.wording import counted, listed
+
+log = logging.getLogger(__name__)
+
+_UNTESTED = ("unplaced", "Y", "MT")
 
 
 class _Chromosome(NamedTuple):
@@ -76,20 +86,55 @@ class Genes:
 
 
 def read_genes(paths: Sequence[str], chromosomes: Sequence[str], autosomes: int | None) -> Genes:
-    """Read the gene rows of GTF files."""
-    spelled = {canonical(name): name for name in chromosomes}
-    rows = pd.concat(pd.read_csv(path, sep="\t", comment="#", header=None, dtype=str) for path in paths)
-    rows = rows[rows[2] == "gene"]
-    table = pd.DataFrame(
-        {
-            "CHROM": rows[0].map(canonical).map(spelled),
-            "START": rows[3].astype(int),
-            "END": rows[4].astype(int),
-            "STRAND": rows[6],
-            "NAME": rows[8].str.extract('gene_name "([^"]*)"')[0],
-            "CODING": True,
-        }
-    ).dropna()
-    if table.empty:
-        raise InputError(f"{paths[0]} shares no chromosome with the data; check that it is the right file.")
-    return Genes(table.sort_values(["CHROM", "START", "END"], ignore_index=True))
+    """The genes of all the files that lie on `chromosomes`, the names in the genotype data."""
+    names = list(chromosomes)
+    codes, kinds = describe(names, autosomes)
+    ordered = [name for _, name in sorted(zip(codes, names, strict=True))]
+    spans = _merged(pd.concat([_read_on(path, ordered, autosomes) for path in paths]))
+    spans = spans.sort_values(["chromosome", "start", "end", "name", "strand"], ignore_index=True)
+    spans["chromosome"] = np.array(ordered, object)[spans["chromosome"]]
+    table = spans.rename(columns={"chromosome": "CHROM"}).rename(columns=str.upper)
+
+    covered = set(table["CHROM"].unique())
+    log.info("Read %s on %s.", counted(len(table), "gene"), counted(len(covered), "chromosome"))
+    tested = [name for name, kind in zip(names, kinds, strict=True) if kind not in _UNTESTED]
+    if bare := [name for name in tested if name not in covered]:
+        message = f"--genes has no gene on {len(bare):,} of {counted(len(tested), 'chromosome')}"
+        report(log, f"{message}: {listed(bare)}.", warn=True)
+    return Genes(table[["CHROM", "START", "END", "STRAND", "NAME", "CODING"]])
+
+
+def _read_on(path: str, names: list[str], autosomes: int | None) -> pd.DataFrame:
+    """A file's spans, each with its chromosome's place in `names`."""
+    spans, aliases = read_gene_file(path)
+    sequences = defaultdict(list)  # The data may use an accession, or the name that it stands for.
+    for sequence, alias in aliases.items():
+        for name in {sequence, alias}:
+            sequences[name].append(sequence)
+    pairs = [
+        (place, sequence)
+        for place, others in enumerate(counterparts(names, list(sequences), autosomes))
+        for other in others
+        for sequence in sequences[other]
+    ]
+    if not pairs:
+        remedy = "rename them to match"
+        if any(re.match(r"NC_\d", alias) for alias in aliases.values()):
+            remedy = "give NCBI's GFF3, which names them"
+        raise InputError(
+            f"{path} shares no chromosome with the data: it has {listed(list(aliases.values()), 3)}, and "
+            f"the data have {listed(names, 3)}; check the species, or {remedy}."
+        )
+    spans["strand"] = spans["strand"].where(spans["strand"].isin(["+", "-"]), ".")
+    return spans.merge(pd.DataFrame(pairs, columns=["chromosome", "sequence"]), on="sequence")
+
+
+def _merged(spans: pd.DataFrame) -> pd.DataFrame:
+    """Spans of one name and strand are one gene where they overlap. Copies elsewhere stay apart."""
+    keys = ["chromosome", "name", "strand"]
+    spans = spans.sort_values([*keys, "start"], ignore_index=True)
+    gene = spans.groupby(keys, sort=False).ngroup()
+    reach = spans["end"].groupby(gene).cummax()
+    is_new = (gene != gene.shift()) | (spans["start"] > reach.shift())
+    ways = dict.fromkeys([*keys, "start"], "first") | {"end": "max", "coding": "any"}
+    return spans.groupby(is_new.cumsum()).agg(ways)

@@ -1,0 +1,1 @@
+"""GTF, GFF3 and BED files, as the spans of genes."""
