@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 import click
 
 from contra_cli import __version__
-from contra_cli.cli import analysis, report, reproduce, simulate, steps, table
+from contra_cli.cli import analysis, export, report, reproduce, simulate, steps, table
 from contra_cli.errors import InputError
 
 
@@ -76,7 +76,8 @@ class _Program(click.Group):
 
 
 _COMMANDS = [
-    *(analysis.run, steps.prune, steps.pca, report.report, simulate.calibrate, simulate.simulate),
+    *(analysis.run, steps.prune, steps.pca, report.report, export.export),
+    *(simulate.calibrate, simulate.simulate),
     *(analysis.plan, analysis.task, analysis.finish, table.table, reproduce.reproduce),
 ]
 

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 TRAIT_FIGURES = ("manhattan", "qq", "regions", "fit")
 COHORT_FIGURES = ("pcs",)
@@ -17,6 +18,17 @@ def output_path(prefix: str | Path, suffix: str) -> Path:
 
 def trait_tables(stem: str) -> tuple[Path, Path]:
     return output_path(stem, "snps.tsv"), output_path(stem, "loci.tsv")
+
+
+class ExportFiles(NamedTuple):
+    data: Path
+    metadata: Path  # GWAS-SSF prescribes this name.
+    rest: Path  # the variants that GWAS-SSF cannot describe
+
+
+def export_files(stem: str) -> ExportFiles:
+    suffixes = ("ssf.tsv.gz", "ssf.tsv.gz-meta.yaml", "rest.tsv.gz")
+    return ExportFiles(*(output_path(stem, suffix) for suffix in suffixes))
 
 
 def trait_labels(names: list[str]) -> list[str]:

@@ -5,17 +5,25 @@ import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from contra_cli.outputs.names import COHORT_FIGURES, FIGURE_FORMATS, TRAIT_FIGURES, output_path, trait_tables
+from contra_cli.outputs.names import (
+    COHORT_FIGURES,
+    FIGURE_FORMATS,
+    TRAIT_FIGURES,
+    export_files,
+    output_path,
+    trait_tables,
+)
 
 
 def outdated_files(prefix: str, refused: Iterable[str], staged: Mapping[str, Iterable[Path]]) -> list[Path]:
-    """The files of refused traits, and the exported figures of tables that change.
+    """The files of refused traits, and the figures and scans exported from tables that change.
 
     Traits are given by the prefix of their files. `staged` has each one's new tables.
     """
     changed = [stem for stem, tables in staged.items() if not all(map(_is_same, trait_tables(stem), tables))]
     paths = [table for stem in refused for table in trait_tables(stem)]
     paths += [figure for stem in (*refused, *changed) for figure in _figures(stem, TRAIT_FIGURES)]
+    paths += [path for stem in (*refused, *changed) for path in export_files(stem)]
     paths += _figures(prefix, COHORT_FIGURES) if changed else []
     return [path for path in paths if path.is_file()]
 
