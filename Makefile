@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 .PHONY: example test lint validate real-data bench
 
 example: $(VENV)/.installed
-	$(BIN)/contra-gwas run --bfile example_data/celiac --fdr 0.05 --out results/celiac
+	$(BIN)/contra-gwas run --bfile example_data/celiac --genes example_data/celiac.genes.gtf --fdr 0.05 --out results/celiac
 
 test: $(VENV)/.development
 	$(BIN)/pytest

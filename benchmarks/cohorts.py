@@ -150,3 +150,10 @@ POWER_COHORTS: dict[str, tuple[Builder, int]] = {
     "standard": (mosaic(STANDARD, causal=100), 10),
     "polygenic": (mosaic(STANDARD, causal=1000, major=0), 4),
 }
+
+# For the credible sets. Each has at most this many causal traits, and this many null ones.
+SET_COHORTS: dict[str, tuple[Builder, int, int]] = {
+    "two-together": (mosaic(together=2, major=0, effect=(0.08, 0.2)), 20, 0),
+    "three-together": (mosaic(causal=39, together=3, major=0, effect=(0.08, 0.2)), 20, 0),
+    "rice": (real("rice", causal=4, effect=(0.7, 1.2), major=0, cases=None), 50, 100),
+}

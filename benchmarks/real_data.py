@@ -1,4 +1,4 @@
-"""`run` beside GEMMA and a plain scan on real rice and mice, as Markdown tables. Needs gemma and plink2.
+"""`run` beside GEMMA and a plain scan on real rice, mice and people. Needs gemma and plink2.
 
 Options that are not listed here, such as --fdr 0.1 or --threads 1, are passed to `run`.
 """
@@ -16,6 +16,7 @@ from scans import GENOME_WIDE, PLAIN_PCS, Scans, call
 from scipy import special
 from timing import PROGRAM, heading, row
 
+from contra_cli.commands import planting
 from contra_cli.config import Settings
 from contra_cli.execution.threads import run_stages, thread_pool
 from contra_cli.observations import Trait
@@ -23,6 +24,7 @@ from contra_cli.pipeline import stages
 from contra_cli.pipeline.loading import load_analysis
 from contra_cli.pipeline.store import MemoryStore
 from contra_cli.pipeline.study import Study
+from contra_cli.simulation.traits import TraitDesign
 from contra_cli.simulation.truth import score_selections
 
 PLANTING_SEED = 2027
@@ -42,8 +44,8 @@ RICE_GENES = [
 class Panel:
     name: str
     options: tuple[str, ...]
-    planted_loci: int
-    planted_share: float  # Chosen: of the variance, for each locus.
+    planted_loci: int = 0
+    planted_share: float = 0  # Chosen: of the variance, for each locus.
 
     @property
     def planted_effect(self) -> float:
@@ -52,8 +54,18 @@ class Panel:
         return float(np.sqrt(self.planted_share * total))
 
 
-RICE = Panel("rice", ("--mind", "1"), 4, 0.15)
+RICE = Panel("rice", (), 4, 0.15)
 MICE = Panel("mouse_hs1940", (), 10, 0.02)
+EUROPEANS = Panel("EUR_subset", ("--pheno-name", "PHENO"))
+# Each panel with a file of its traits. Those of the people were simulated by the sets' authors.
+TRAIT_FILES = [
+    (RICE, "rice.pheno"),
+    (MICE, "mouse_hs1940.pheno"),
+    (EUROPEANS, "EUR_subset.pheno.covars"),
+    (EUROPEANS, "EUR_subset.pheno2.covars"),
+    (Panel("n3", ()), "n3.pheno"),
+]
+INTERVAL_TRAITS = 400
 
 
 class Analysis:
@@ -74,8 +86,7 @@ class Analysis:
         self.scans = Scans(study, args.out / "peers")
 
     def table(self, trait: Trait, kind: str) -> pd.DataFrame:
-        name = f"{trait.name}.{kind}" if len(self.traits) > 1 else kind
-        return pd.read_csv(f"{self._out}.{name}.tsv", sep="\t", dtype={"#CHROM": str, "ID": str})
+        return pd.read_csv(f"{self._out}.{trait.name}.{kind}.tsv", sep="\t", dtype={"#CHROM": str, "ID": str})
 
     def selected(self, trait: Trait) -> pd.DataFrame:
         return self.table(trait, "loci").query("SELECTED == 1")
@@ -198,9 +209,33 @@ def print_planted(args: argparse.Namespace) -> None:
             )
 
 
+def print_intervals(args: argparse.Namespace) -> None:
+    """With one causal variant, its effect in a scan is the planted one, and other chromosomes' are 0."""
+    prefix, genotypes = args.out / "intervals", str(args.folder / MICE.name)
+    design = TraitDesign(INTERVAL_TRAITS, 0, causal=1, effect=(0.1, 0.4), major=0, cases=None)
+    planting.plant(Settings(bfile=genotypes, out=str(prefix), seed=args.seed), design)
+    truth = pd.read_csv(f"{prefix}.truth.tsv", sep="\t")
+    study = Study(load_analysis(Settings(bfile=genotypes, pheno=f"{prefix}.pheno")), MemoryStore())
+    with thread_pool(study):
+        run_stages(study, stages.stages_for(stages.marginals))
+    passed = study.get(stages.passed)
+    rows = pd.Index(study.inputs.variants(passed.rows)["ID"]).get_indexer(truth["ID"])
+    deviations = passed.genotypes.read(rows).centred(passed.means[rows]).std(axis=1)
+    effects = truth["LOG_ODDS_PER_SD"] * np.where(passed.genotypes.swapped[rows], -1, 1) / deviations
+    covered = []
+    for trait, (variant, effect) in enumerate(zip(rows, effects, strict=True)):
+        scan = study.get(stages.marginals, trait)
+        unlinked = (passed.sites.sequence != passed.sites.sequence[variant]) & ~np.isnan(scan.se)
+        errors = (scan.beta[variant] - effect) / scan.se[variant], (scan.beta / scan.se)[unlinked]
+        covered.append([np.mean(np.abs(own) < special.ndtri(0.975)) for own in errors])
+    causal, null = np.mean(covered, axis=0)
+    print(f"\nIn {len(rows)} traits planted on the mice, BETA's 95% interval covers {causal:.1%} of the")
+    print(f"causal variants' effects, and 0 at {null:.1%} of the variants of other chromosomes.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("folder", type=Path, help="with rice and mouse_hs1940, each .bed/.bim/.fam/.pheno")
+    parser.add_argument("folder", type=Path, help="with the sets that docs/validation.md lists")
     parser.add_argument("--out", type=Path, default=Path("results/real"), help="peers' results are kept here")
     parser.add_argument("--traits", type=int, default=10, help="to plant on each panel; 0 for none")
     parser.add_argument("--planting-seed", dest="seed", type=int, default=PLANTING_SEED)
@@ -209,18 +244,17 @@ def main() -> None:
     for program in ("gemma", "plink2"):
         if not shutil.which(program):
             sys.exit(f"{program} is not installed; Debian has a package of that name.")
-    for panel in (RICE, MICE):
-        if not (path := args.folder / f"{panel.name}.pheno").exists():
+    for _, name in TRAIT_FILES:
+        if not (path := args.folder / name).exists():
             sys.exit(f"There is no {path}; docs/validation.md says where the data are from.")
     args.out.mkdir(parents=True, exist_ok=True)
-    analyses = [
-        Analysis(args, panel, args.folder / f"{panel.name}.pheno", "measured") for panel in (RICE, MICE)
-    ]
+    analyses = [Analysis(args, panel, args.folder / name, name) for panel, name in TRAIT_FILES]
     print("GEMMA's P is its Wald test. With the run's covariates, it is its score test at REML's variances.")
     print_known_loci(analyses[0])
     print_measured(analyses)
     if args.traits:
         print_planted(args)
+        print_intervals(args)
 
 
 if __name__ == "__main__":

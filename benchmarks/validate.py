@@ -1,4 +1,4 @@
-"""Realised FDR and power on hard cohorts, with default settings. Exits 1 if the FDR is exceeded."""
+"""Realised FDR and power on hard cohorts, with default settings. Exits 1 if a promise is broken."""
 
 import argparse
 import sys
@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from cohorts import FDR_COHORTS, POWER_COHORTS, Builder, Request
+from cohorts import FDR_COHORTS, POWER_COHORTS, SET_COHORTS, Builder, Request
 from hard_cohorts import HARD_COHORTS
+from timing import heading, row
 
 from contra_cli.commands.calibrate import score_traits
-from contra_cli.commands.calibration import summarise_scores
+from contra_cli.commands.calibration import summarise_scores, summarise_sets
 from contra_cli.commands.results import tables_of
 from contra_cli.commands.run import open_study, run_directory
 from contra_cli.config import Settings
@@ -23,6 +24,7 @@ from contra_cli.pipeline.study import Study
 from contra_cli.simulation.traits import TraitDesign
 
 LEVELS = [0.1, 0.05]
+LEAST_COVERAGE = 0.92
 REPORTING_SEED = 2027
 NEIGHBOURHOOD = 2_000_000
 # Here a locus is false only if no causal variant lies within 250 kb of its bounds.
@@ -107,11 +109,31 @@ def report(scores: pd.DataFrame) -> bool:
     return holds
 
 
+def report_sets(scores: pd.DataFrame) -> bool:
+    """Print the credible sets' table, and return whether they cover. Untyped variants are in no set."""
+    holds, ours = True, scores.query("method != 'scan' and causal > 0 and threshold == @LEVELS[0]")
+    heading("Cohort", "Sets", "Coverage", "Median size", "Pinned", "Of them right")
+    for name, own in ours[~ours["cohort"].str.contains("untyped")].groupby("cohort", sort=False):
+        sets = summarise_sets(own)
+        too_low = sets["COVERAGE_HIGH"] < LEAST_COVERAGE
+        coverage = f"{sets['COVERAGE']:.3f}" + " TOO LOW" * bool(too_low)
+        row(
+            name,
+            sets["SETS"],
+            coverage,
+            f"{sets['SET_SIZE']:g}",
+            sets["PINNED"],
+            f"{sets['PINNED_RIGHT']:.3f}",
+        )
+        holds &= not too_low
+    return holds
+
+
 def plans(args: argparse.Namespace) -> dict[str, tuple[Builder, TraitDesign]]:
     table = {name: (build, TraitDesign(args.traits, args.nulls)) for name, build in FDR_COHORTS.items()}
     for name, (build, most) in POWER_COHORTS.items():
         table[name] = build, TraitDesign(min(most, args.traits), args.nulls * (name == "standard"))
-    for name, (build, traits, nulls) in HARD_COHORTS.items():
+    for name, (build, traits, nulls) in (HARD_COHORTS | SET_COHORTS).items():
         table[name] = build, TraitDesign(min(traits, args.traits), min(nulls, args.nulls))
     return table
 
@@ -139,7 +161,7 @@ def main() -> None:
     parser.add_argument(
         "--out", type=Path, default=Path("results/validation"), help="finished cohorts are kept here"
     )
-    parser.add_argument("--real-data", type=Path, help="folder with mouse_hs1940 and EUR_subset")
+    parser.add_argument("--real-data", type=Path, help="folder with mouse_hs1940, EUR_subset and rice")
     parser.add_argument("--seed", type=int, default=REPORTING_SEED, help="use another when tuning")
     parser.add_argument("--traits", type=int, default=50)
     parser.add_argument("--nulls", type=int, default=100)
@@ -153,7 +175,8 @@ def main() -> None:
     names = args.cohorts or sorted(known, key=lambda name: name in POWER_COHORTS)
     with ProcessPoolExecutor(args.jobs) as pool:  # The largest cohorts are last, and should start first.
         scores = list(pool.map(partial(scores_of, args), names[::-1]))[::-1]
-    sys.exit(0 if report(pd.concat(scores, ignore_index=True)) else 1)
+    table = pd.concat(scores, ignore_index=True)
+    sys.exit(0 if report(table) & report_sets(table) else 1)
 
 
 if __name__ == "__main__":

@@ -62,6 +62,7 @@ class Settings:
     covar_name: tuple[str, ...] = _names("The covariates to use, if not all.")
     condition_list: tuple[str, ...] = _files("Input", "IDs of variants to add as covariates.")
     kinship: tuple[str, ...] = _files("Input", "Related pairs (.kin0, .kin), which spare a full search.")
+    genes: tuple[str, ...] = _files("Input", "Genes (GTF, GFF3 or BED), to name those at each signal.")
 
     keep: tuple[str, ...] = _files("Filters", "Use only these samples.")
     remove: tuple[str, ...] = _files("Filters", "Leave out these samples.")

@@ -1,4 +1,4 @@
-"""Users' text in one-line messages."""
+"""Users' text, and counts, in one-line messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -14,6 +14,10 @@ def shown(cell: object) -> str:
 def listed(cells: list, most: int = 5) -> str:
     more = f" and {len(cells) - most:,} more" if len(cells) > most else ""
     return ", ".join(map(shown, cells[:most])) + more
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def did_you_mean(typed: str, known: Iterable[str], least_likeness: float = 0.6) -> str:

@@ -28,5 +28,5 @@ def reference(small):
 @pytest.fixture(scope="session")
 def reference_tables(reference):
     tables = table_bytes(reference)
-    assert set(tables) == {".snps.tsv", ".loci.tsv"}
+    assert set(tables) == {".snps.tsv", ".loci.tsv", ".signals.tsv"}
     return tables

@@ -2,8 +2,10 @@
 
 import click
 
+from contra_cli.cli.logs import start_logging
 from contra_cli.cli.options import GroupedCommand
 from contra_cli.config import Settings
+from contra_cli.wording import counted
 
 
 @click.command(cls=GroupedCommand)
@@ -16,11 +18,25 @@ from contra_cli.config import Settings
     help="The --out of a finished run.",
 )
 @click.option("--fdr", type=float, metavar="X", help="Select at this rate.  [default: the run's]")
-@click.option("--pheno-name", multiple=True, metavar="A,B", help="Traits to draw.  [default: the first six]")
+@click.option(
+    "--pheno-name", multiple=True, metavar="A,B", help="Traits to draw.  [default: the six with most loci]"
+)
+@click.option(
+    "--genes",
+    multiple=True,
+    type=click.Path(readable=False),
+    metavar="FILE",
+    help="Genes (GTF, GFF3 or BED).  [default: the run's]",
+)
 @click.option("--figures", type=click.Choice(["png", "pdf"]), help="Also write each figure as a file.")
 @click.option("--quiet", is_flag=True, help="Print only warnings and errors.")
 def report(
-    out: str, fdr: float | None, pheno_name: tuple[str, ...], figures: str | None, quiet: bool
+    out: str,
+    fdr: float | None,
+    pheno_name: tuple[str, ...],
+    genes: tuple[str, ...],
+    figures: str | None,
+    quiet: bool,
 ) -> None:
     """Redraw OUT.report.html from a run's tables, or export its figures.
 
@@ -30,11 +46,11 @@ def report(
     Example:
       contra-gwas report --out results/asthma --fdr 0.1 --figures pdf
     """
-    settings = Settings(out=out, fdr=Settings.fdr if fdr is None else fdr, pheno_name=pheno_name)
+    settings = Settings(out=out, fdr=Settings.fdr if fdr is None else fdr, pheno_name=pheno_name, genes=genes)
+    start_logging(quiet)
+    from contra_cli.outputs.report.redrawing import redraw
 
-    from contra_cli.outputs.report.saved import redraw
-
-    page, *figure_files = redraw(settings.out, fdr, settings.pheno_name, figures)
+    page, *figure_files = redraw(settings.out, fdr, settings.pheno_name, figures, settings.genes)
     if not quiet:
-        beside = f" and {len(figure_files)} .{figures} figures beside it" if figure_files else ""
+        beside = f" and {counted(len(figure_files), f'.{figures} figure')} beside it" if figure_files else ""
         click.echo(f"Wrote {page}{beside}.", err=True)

@@ -40,6 +40,7 @@ _trait_options = _options(
     ("--traits", click.IntRange(0, 5000), "Traits with causal variants."),
     ("--nulls", click.IntRange(0, 5000), "Traits with ancestry and family effects only."),
     ("--causal", click.IntRange(1, 10**6), "Causal variants of a trait."),
+    ("--together", click.IntRange(1, 10), "How many of them lie side by side, at each locus."),
     ("--effect", (_EFFECT, _EFFECT), "Range of effects, in log odds per standard deviation."),
     ("--major", _EFFECT, "Effect of one strong variant among them; 0 for none."),
     ("--recessive", bool, "Make that variant recessive."),
@@ -106,9 +107,9 @@ def simulate(**options: Any) -> None:
 
 @click.command(cls=GroupedCommand)
 @_trait_options
-@settings_options(*(name for name in ANALYSIS if name not in ("scheduler", "work_dir")))
+@settings_options(*(name for name in ANALYSIS if name not in ("scheduler", "work_dir", "genes")))
 def calibrate(**options: Any) -> None:
-    """Measure the FDR and power that `run` has on your genotypes.
+    """Measure the FDR, power and credible sets that `run` has on your genotypes.
 
     Plants 20 traits with known causal variants and 20 without, and runs the real analysis on
     them. They imitate each of your traits in turn, and have environments that relatives and
@@ -136,4 +137,9 @@ def calibrate(**options: Any) -> None:
         click.echo(
             f"{kind:<22}{row['METHOD']:<26}{row['THRESHOLD']:<9.2g}"
             f"{found if row['CAUSAL'] else '':<22}{fdr:<20}{strict}"
+        )
+    for row in table[(table["CAUSAL"] > 0) & (table["SETS"] > 0)].to_dict("records"):
+        click.echo(
+            f"Credible sets: {row['SETS']:.1f} a trait, of median size {row['SET_SIZE']:g}. "
+            f"Their coverage is {row['COVERAGE']:.2f} ({row['COVERAGE_LOW']:.2f}-{row['COVERAGE_HIGH']:.2f})."
         )

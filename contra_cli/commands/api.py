@@ -23,7 +23,7 @@ from contra_cli.pipeline.study import Study
 def run_gwas(
     genotypes: Any = None, *, pheno: Any = None, covar: Any = None, **options: Any
 ) -> dict[str, TraitResult]:
-    """Run `contra-gwas run` in memory, and return each trait's `snps` and `loci` DataFrames by name.
+    """Run `contra-gwas run` in memory, and return each trait's `snps`, `loci` and `signals` by name.
 
     `genotypes` is a .bed prefix, or an array from pandas-plink's `read_plink1_bin`. Options are
     those of the command, with underscores: `run_gwas("study", pheno="traits.tsv", fdr=0.1)`.
@@ -36,12 +36,13 @@ def run_gwas(
     inputs = load_analysis(settings, fileset, pheno=_sources(pheno, "pheno"), covar=_sources(covar, "covar"))
     if inputs.refused_traits:
         raise InputError(describe_refusals(inputs.refused_traits))
+    genes = inputs.read_genes()
     study = Study(inputs, MemoryStore())
     with thread_pool(study):
         run_analysis(study)
     evidence = [study.get(stages.evidence, number) for number in range(len(inputs.traits))]
     warn_against_pooling(inputs, evidence[0])
-    return {own.trait.name: tables_of(inputs, own) for own in evidence}
+    return {own.trait.name: tables_of(inputs, own, genes) for own in evidence}
 
 
 def _sources(given: Any, option: str) -> list[TableSource]:

@@ -45,6 +45,7 @@ class Schedule:
 def plan(settings: Settings, config: str | None, replace: bool, dry_run: bool) -> Schedule:
     """Record the settings for `task` and `finish`. A dry run writes nothing, so it displaces no plan."""
     study = open_study(settings, config)
+    study.inputs.read_genes()  # A bad file is refused now, and not after every job has run.
     directory = run_directory(settings)
     if settings.memory:
         affordable_threads(study)
@@ -122,8 +123,11 @@ def finish(
     directory = RunDirectory(path)
     study, plan_id = _planned_study(directory, plan_id, **own_settings)
     _require(study, STAGES)
+    genes = study.inputs.read_genes()
     with thread_pool(study):
-        refused = write_results(study, transcript, last_check=lambda: _current_plan(directory, plan_id))
+        refused = write_results(
+            study, genes, transcript, last_check=lambda: _current_plan(directory, plan_id)
+        )
     # Results that lack a trait are never current, so that a workflow fails again.
     directory.save_receipt({"plan": plan_id, "files": None if refused else _file_stamps(study.inputs)})
     return refused

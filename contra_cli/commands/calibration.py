@@ -5,12 +5,12 @@ import pandas as pd
 from scipy import special
 
 from contra_cli.arrays import Array
-from contra_cli.commands.results import tables_of
 from contra_cli.genotypes.ld import SKETCH_SAMPLES, sketch_r2
+from contra_cli.gwas.selection.discoveries import select_loci
 from contra_cli.gwas.selection.evidence import Evidence
 from contra_cli.pipeline import stages
 from contra_cli.pipeline.study import Study
-from contra_cli.simulation.truth import score_selections
+from contra_cli.simulation.truth import mark_causal, score_selections, score_sets
 from contra_cli.status import GENOME_WIDE
 
 SCAN_THRESHOLDS = np.r_[GENOME_WIDE, 10.0 ** np.arange(-12, -3.4, 0.1)]
@@ -53,26 +53,47 @@ def score_trait(study: Study, truth: pd.DataFrame, levels: list[float], trait: i
     evidence = study.get(stages.evidence, trait)
     name = evidence.trait.name
     causal = truth[truth["TRAIT"] == name]
-    tested = tables_of(study.inputs, evidence).loci
+    settings, rows = study.inputs.settings, []
+    for level in levels:
+        result = select_loci(evidence, study.inputs.fileset.variants, level, settings.correction)
+        scores = score_selections(causal, result.loci[result.loci["SELECTED"] == 1])
+        scores |= score_sets(mark_causal(causal, result.snps))
+        rows.append({"method": settings.method, "threshold": level, **scores})
     scan = clumped_scan(study, evidence)
-    picks = [(study.inputs.settings.method, level, tested[tested["Q"] <= level]) for level in levels]
-    picks += [("scan", threshold, scan[scan["P"] < threshold]) for threshold in SCAN_THRESHOLDS]
-    rows = [
-        {"method": method, "threshold": cut, **score_selections(causal, own)} for method, cut, own in picks
-    ]
+    for cut in SCAN_THRESHOLDS:
+        rows.append({"method": "scan", "threshold": cut, **score_selections(causal, scan[scan["P"] < cut])})
     return pd.DataFrame(rows).assign(trait=name, causal=len(causal))
+
+
+def _binomial_interval(total: float, n: float) -> tuple[float, float]:
+    low = special.betaincinv(total, n - total + 1, 0.025) if total else 0
+    return low, special.betaincinv(total + 1, n - total, 0.975) if total < n else 1
 
 
 def _mean_and_interval(values: Array, name: str, most: float = np.inf) -> dict[str, float]:
     """A 95% interval: exact for yes/no outcomes, and Student's otherwise."""
     n, mean, total = len(values), values.mean(), values.sum()
     if most == 1 and np.isin(values, (0, 1)).all():
-        low = special.betaincinv(total, n - total + 1, 0.025) if total else 0
-        high = special.betaincinv(total + 1, n - total, 0.975) if total < n else 1
+        low, high = _binomial_interval(total, n)
     else:
         margin = special.stdtrit(n - 1, 0.975) * values.std(ddof=1) / np.sqrt(n) if n > 1 else np.inf
         low, high = max(mean - margin, 0), min(mean + margin, most)
     return {name: mean, f"{name}_LOW": low, f"{name}_HIGH": high}
+
+
+def summarise_sets(scores: pd.DataFrame) -> dict[str, float]:
+    """Counts are means over traits, and shares are pooled. The scan has none."""
+    sets, covering, pinned, right = scores[["sets", "true_sets", "pinned", "true_pinned"]].sum()
+    low, high = _binomial_interval(covering, sets) if sets else (np.nan, np.nan)
+    return {
+        "SETS": scores["sets"].mean(),
+        "COVERAGE": covering / sets if sets else np.nan,
+        "COVERAGE_LOW": low,
+        "COVERAGE_HIGH": high,
+        "SET_SIZE": scores["set_size"].median() if sets else np.nan,
+        "PINNED": scores["pinned"].mean(),
+        "PINNED_RIGHT": right / pinned if pinned else np.nan,
+    }
 
 
 def summarise_scores(scores: pd.DataFrame) -> pd.DataFrame:
@@ -104,6 +125,7 @@ def summarise_scores(scores: pd.DataFrame) -> pd.DataFrame:
                     **_mean_and_interval(table["fdp"].to_numpy(), "FDR", 1),
                     **_mean_and_interval(table["strict_fdp"].to_numpy(), "STRICT_FDR", 1),
                     "WIDTH_KB": table["width_kb"].mean(),
+                    **summarise_sets(table),
                 }
             )
     return pd.DataFrame(rows)

@@ -3,22 +3,27 @@
 import json
 import logging
 import time
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import pandas as pd
 
 from contra_cli import __version__
 from contra_cli.config import Settings
 from contra_cli.errors import InputError
-from contra_cli.gwas.selection.discoveries import TraitResult, select_loci
+from contra_cli.gwas.selection.discoveries import TraitResult, q_of, select_loci
 from contra_cli.gwas.selection.evidence import Evidence
 from contra_cli.inference.reach import warn_if_out_of_reach
+from contra_cli.inputs.genes import Genes
+from contra_cli.outputs.annotation import plotted_genes, stored_genes, stored_partners, with_genes
 from contra_cli.outputs.atomic import check_outputs, staged_files
 from contra_cli.outputs.closing import describe_selection
 from contra_cli.outputs.names import output_path, trait_labels, trait_tables
 from contra_cli.outputs.provenance import write_config
-from contra_cli.outputs.report.findings import FULL_SECTIONS, SUMMARY_FORMAT, Findings, TraitDigest
+from contra_cli.outputs.report.findings import Findings, TraitDigest, most_to_show
+from contra_cli.outputs.saved import SUMMARY_FORMAT
 from contra_cli.outputs.stale import earlier_tables, outdated_files, set_aside, stale_folder
 from contra_cli.outputs.tsv import write_tsv
 from contra_cli.pipeline.loading import Inputs, describe_refusals
@@ -26,7 +31,7 @@ from contra_cli.pipeline.stages import EVIDENCE
 from contra_cli.pipeline.study import Study
 from contra_cli.status import Status
 from contra_cli.transcript import Transcript, report
-from contra_cli.wording import listed
+from contra_cli.wording import counted, listed
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +39,7 @@ _TYPICAL_TESTS = 50  # that a screened split spreads its budget over
 
 
 class RunFiles(NamedTuple):
+    signals: Path
     report: Path
     summary: Path
     config: Path
@@ -42,7 +48,10 @@ class RunFiles(NamedTuple):
 
 def run_files(out: str) -> RunFiles:
     return RunFiles(
-        *(output_path(out, name) for name in ("report.html", "summary.json", "config.yaml", "log"))
+        *(
+            output_path(out, name)
+            for name in ("signals.tsv", "report.html", "summary.json", "config.yaml", "log")
+        )
     )
 
 
@@ -80,8 +89,9 @@ def warn_against_pooling(inputs: Inputs, evidence: Evidence) -> None:
         )
 
 
-def tables_of(inputs: Inputs, evidence: Evidence) -> TraitResult:
-    return select_loci(evidence, inputs.fileset.variants, inputs.settings.fdr, inputs.settings.correction)
+def tables_of(inputs: Inputs, evidence: Evidence, genes: Genes | None = None) -> TraitResult:
+    result = select_loci(evidence, inputs.fileset.variants, inputs.settings.fdr, inputs.settings.correction)
+    return replace(result, signals=with_genes(result.signals, genes))
 
 
 def _sort_traits(study: Study) -> tuple[list[int], dict[str, InputError]]:
@@ -111,10 +121,32 @@ class _Written:
     entry: dict[str, Any]  # for the summary
     digest: TraitDigest
     closing_lines: list[str]
+    signals: pd.DataFrame
+    partners: dict[str, dict[str, list]]
+    plotted_genes: list[pd.DataFrame]
+
+
+def _write_trait(
+    inputs: Inputs, evidence: Evidence, genes: Genes | None, paths: Iterable[Path], *, drawn: bool
+) -> _Written:
+    result = tables_of(inputs, evidence, genes)
+    snps, loci = paths
+    write_tsv(result.snps, snps)
+    write_tsv(result.loci, loci)
+    partners, fdr = stored_partners(evidence.partners), inputs.settings.fdr
+    findings = Findings.of(result.snps, result.loci, fdr, result.signals, partners, genes)
+    return _Written(
+        entry=asdict(evidence.trait) | {"snps": snps.name, "loci": loci.name},
+        digest=TraitDigest.of(findings, drawn),
+        closing_lines=describe_selection(evidence.trait, findings, fdr),
+        signals=result.signals,
+        partners=partners,
+        plotted_genes=plotted_genes(result.loci, genes) if genes else [],
+    )
 
 
 def write_results(
-    study: Study, transcript: Transcript, last_check: Callable[[], object] = lambda: None
+    study: Study, genes: Genes | None, transcript: Transcript, last_check: Callable[[], object] = lambda: None
 ) -> dict[str, InputError]:
     """Write every file under a temporary name, and only then replace earlier results."""
     started = time.perf_counter()
@@ -123,32 +155,31 @@ def write_results(
     analysed, refused = _sort_traits(study)
     first: Evidence = study.load(EVIDENCE, analysed[0]).value
     files = run_files(settings.out)
+
+    def evidence_of(number: int) -> Evidence:
+        return first if number == analysed[0] else study.load(EVIDENCE, number).value
+
+    q = study.ordered_map(lambda number: q_of(evidence_of(number).loci, settings.correction), analysed)
+    in_full = most_to_show(dict(zip(analysed, q, strict=True)), settings.fdr)
     with staged_files() as stage:
 
         def write_trait(number: int) -> _Written:
-            evidence = first if number == analysed[0] else study.load(EVIDENCE, number).value
-            result = tables_of(inputs, evidence)
-            snps, loci = trait_tables(stems[evidence.trait.name])
-            write_tsv(result.snps, stage(snps))
-            write_tsv(result.loci, stage(loci))
-            findings = Findings.of(result.snps, result.loci, settings.fdr)
-            return _Written(
-                entry=asdict(evidence.trait) | {"snps": snps.name, "loci": loci.name},
-                digest=TraitDigest.of(findings, drawn=number in analysed[:FULL_SECTIONS]),
-                closing_lines=describe_selection(evidence.trait, findings, settings.fdr),
-            )
+            paths = map(stage, trait_tables(stems[inputs.traits[number].name]))
+            return _write_trait(inputs, evidence_of(number), genes, paths, drawn=number in in_full)
 
         writing = study.ordered_map(write_trait, analysed)  # on the pool, while this thread draws
         from contra_cli.outputs.report.page import DrawnReport
 
         summary = {"format": SUMMARY_FORMAT, "version": __version__, "settings": asdict(settings)}
         summary |= asdict(first.cohort)
-        drawn = DrawnReport(summary)
-        entries, closing_lines = [], []
+        drawn = DrawnReport(summary, len(in_full))
+        traits = []
         for written in writing:
             drawn.add_trait(written.entry, written.digest)
-            entries.append(written.entry)
-            closing_lines += written.closing_lines
+            traits.append(written)
+        write_tsv(pd.concat([trait.signals for trait in traits]), stage(files.signals))
+        entries = [trait.entry for trait in traits]
+        closing_lines = [line for trait in traits for line in trait.closing_lines]
         log.info("Tables and report: %.2f s", time.perf_counter() - started)
 
         failed = {name: error.shareable for name, error in refused.items()}
@@ -160,15 +191,27 @@ def write_results(
         stale = _find_stale(settings.out, new_stems, [stems[name] for name in refused], stage)
         summary |= {"traits": entries, "failed_traits": failed}
         summary |= {"warnings": transcript.warnings(), "notes": transcript.notes()}
+        summary |= {"signals": files.signals.name, **_for_regional_plots(traits, genes, inputs)}
         drawn.write(settings.out, stage(files.report), summary, settings.fdr)
         stage(files.summary).write_text(json.dumps(summary) + "\n")
         write_config(stage(files.config), settings)
         tables = trait_tables(new_stems[0] if len(new_stems) == 1 else f"{settings.out}.TRAIT")
-        log.info("Results: %s and %s. Report: %s. Log: %s.", *tables, files.report, files.log)
+        log.info(
+            "Results: %s, %s and %s. Report: %s. Log: %s.", files.signals, *tables, files.report, files.log
+        )
         stage(files.log).write_text(transcript.text(), encoding="utf-8")
         last_check()
         set_aside(settings.out, stale)
     return refused
+
+
+def _for_regional_plots(traits: list[_Written], genes: Genes | None, inputs: Inputs) -> dict[str, Any]:
+    plotted = [table for trait in traits for table in trait.plotted_genes]
+    return {
+        "ld": {trait.entry["name"]: trait.partners for trait in traits},
+        "genes": stored_genes(genes, plotted) if genes else None,
+        "autosomes": inputs.fileset.autosomes,
+    }
 
 
 def _find_stale(
@@ -177,7 +220,7 @@ def _find_stale(
     """The earlier files to set aside. Tables of traits that this run was not asked for stay."""
     stale = outdated_files(out, refused, {stem: map(stage, trait_tables(stem)) for stem in written})
     if stale:
-        log.info("Moved %d outdated file(s) of an earlier run to %s.", len(stale), stale_folder(out))
+        log.info("Moved %s of an earlier run to %s.", counted(len(stale), "outdated file"), stale_folder(out))
     own = {path for stem in (*written, *refused) for path in trait_tables(stem)}
     if others := [path.name for path in earlier_tables(run_files(out).summary) if path not in own]:
         log.warning("Tables of an earlier run's other traits stay as they were: %s.", listed(others))

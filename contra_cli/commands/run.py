@@ -70,6 +70,7 @@ def run_analysis(study: Study, runner: TaskRunner = on_threads) -> None:
 def run(settings: Settings, config: str | None, transcript: Transcript) -> dict[str, InputError]:
     """Run or resume an analysis. Returns the traits that were refused, with the reasons."""
     study = open_study(settings, config)
+    genes = study.inputs.read_genes()
     with _working_in(study, run_directory(settings)), thread_pool(study):
         if settings.scheduler:
             from contra_cli.execution.dask import dask_runner
@@ -78,4 +79,4 @@ def run(settings: Settings, config: str | None, transcript: Transcript) -> dict[
                 run_analysis(study, runner)
         else:
             run_analysis(study)
-        return write_results(study, transcript)
+        return write_results(study, genes, transcript)

@@ -33,6 +33,10 @@ def _as_plain_text(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedAr
     return cells
 
 
+def as_written(text: str) -> str:
+    return _as_plain_text(pa.array([text], pa.large_string()))[0].as_py()
+
+
 def write_tsv(table: pd.DataFrame, path: Path, missing: str = "NA") -> None:
     """Write six significant digits. A name that ends in .gz is compressed, to the same bytes each time."""
     cells = pa.table([_cells(table[name], missing) for name in table], names=list(table))

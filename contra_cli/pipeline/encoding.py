@@ -68,7 +68,8 @@ def _typed(value: Any, kind: Any, arrays: Arrays) -> Any:
     if get_origin(kind) is list:
         return [_typed(item, get_args(kind)[0], arrays) for item in value]
     if isinstance(kind, type) and is_dataclass(kind):
-        return kind(**{name: _typed(value[name], own, arrays) for name, own in _field_types(kind).items()})
+        types = _field_types(kind)  # A field that came with a later format takes its default.
+        return kind(**{name: _typed(own, types[name], arrays) for name, own in value.items()})
     return value
 
 

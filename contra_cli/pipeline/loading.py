@@ -23,6 +23,7 @@ from contra_cli.gwas.recipe import Recipe
 from contra_cli.gwas.selection.overview import Listing
 from contra_cli.inputs.chromosomes import are_scaffolds, canonical
 from contra_cli.inputs.covariates import read_covariates
+from contra_cli.inputs.genes import Genes, read_genes
 from contra_cli.inputs.identities import read_sample_lists
 from contra_cli.inputs.kinship_files import read_kinship
 from contra_cli.inputs.phenotypes import Coding, read_traits
@@ -32,6 +33,7 @@ from contra_cli.inputs.variants import chromosome_names, chromosome_numbers
 from contra_cli.observations import Covariates, Kind, Trait
 from contra_cli.status import Status, describe_left_out, first_reason
 from contra_cli.transcript import report
+from contra_cli.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -85,6 +87,11 @@ class Inputs:
         is_special = self.recipe.as_published or settings.resolution == "snp" or settings.method != "contra"
         return 0.0 if is_special else JOINT_SHARE
 
+    def read_genes(self) -> Genes | None:
+        """On demand, as tasks have no use for them."""
+        names = chromosome_names(self.fileset.variants)
+        return read_genes(self.settings.genes, names, self.fileset.autosomes) if self.settings.genes else None
+
     def variants(self, candidates: Array | slice = slice(None)) -> pd.DataFrame:
         """These candidates' rows of the variant file."""
         return self.fileset.variants.iloc[self.candidates.genotypes.variants[candidates]]
@@ -111,8 +118,10 @@ def load_analysis(
 
 
 def describe_refusals(refused: dict[str, InputError]) -> str:
-    others = f" {len(refused) - 1} more trait(s) were refused too." if len(refused) > 1 else ""
-    return str(next(iter(refused.values()), "No trait was found; give one with --pheno.")) + others
+    others = f" {counted(len(refused) - 1, 'more trait was', 'more traits were')} refused too."
+    return str(next(iter(refused.values()), "No trait was found; give one with --pheno.")) + others * (
+        len(refused) > 1
+    )
 
 
 def with_traits(inputs: Inputs, pheno: Sequence[TableSource] = ()) -> Inputs:
@@ -139,7 +148,7 @@ def load_cohort(
     """
     fileset = _with_checked_numbers(fileset or _open_genotypes(settings))
     samples = fileset.samples
-    log.info("Read %s samples and %s variants.", f"{len(samples):,}", f"{len(fileset.variants):,}")
+    log.info("Read %s and %s.", counted(len(samples), "sample"), counted(len(fileset.variants), "variant"))
     chosen = read_sample_lists(settings.keep, samples) if settings.keep else np.ones(len(samples), bool)
     chosen &= ~read_sample_lists(settings.remove, samples, may_name_nobody=True)
     if chosen.sum() < 2:
@@ -253,5 +262,6 @@ def _report_missing_covariates(inputs: Inputs) -> None:
     missing = np.isnan(inputs.covariates.values[inputs.chosen])
     if lost := missing.any(axis=1).sum():
         worst = inputs.covariates.names[missing.sum(axis=0).argmax()].partition("=")[0]
-        message = f"{lost:,} samples lack a covariate, most often {worst}, and are not tested."
+        lacking = counted(lost, "sample lacks", "samples lack")
+        message = f"{lacking} a covariate, most often {worst}, and {'is' if lost == 1 else 'are'} not tested."
         report(log, message, warn=lost > _WORRYING_LOSS * len(missing))

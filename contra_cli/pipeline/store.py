@@ -22,7 +22,7 @@ from contra_cli.pipeline.stages import STAGES
 
 log = logging.getLogger(__name__)
 
-FORMAT = 2
+FORMAT = 3
 _TASK_FILE = re.compile(r"(0|[1-9][0-9]*)\.npz")
 # What a job that is starting, a file system or another tool leaves in a folder that is otherwise empty.
 _LITTER = re.compile(r"\..*\.partial|\.nfs.*|\._.*|\.DS_Store|\.(git)?keep|\.gitignore|\.snakemake_timestamp")
@@ -93,7 +93,7 @@ class RunDirectory:
         # The marker is looked for twice, as another job may just have begun.
         if not self._marker.exists() and path.exists() and not _is_unused(path) and not self._marker.exists():
             raise InputError(f"{path} exists and is no run directory; name another with --work-dir.")
-        if (found := self._stored_format()) not in (1, FORMAT):
+        if (found := self._stored_format()) not in range(1, FORMAT + 1):
             raise InputError(f"{path} has format {found}, and this release reads {FORMAT}; upgrade it.")
 
     def _stored_format(self) -> object:

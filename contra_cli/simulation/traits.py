@@ -12,6 +12,7 @@ from contra_cli.genotypes.calls import DOSAGE, MISSING, TWO
 
 LEAST_CAUSAL_MAF = 0.05
 _NOISE_SD = np.pi / np.sqrt(3)  # of the logistic distribution
+_RUN = 16  # Chosen: common variants in a row, among which those of one locus lie.
 _FAMILY_SHARE = 0.4  # Chosen: of the noise's variance, which relatives have in common.
 
 
@@ -22,6 +23,7 @@ class TraitDesign:
     traits: int = 1
     nulls: int = 1  # traits with confounding only
     causal: int = 40
+    together: int = 1  # causal variants at each locus
     effect: tuple[float, float] = (0.06, 0.16)
     major: float = 0.9  # the effect of one strong variant among them, or 0
     recessive: bool = False  # whether that one needs two copies
@@ -64,11 +66,21 @@ def choose_effects(design: TraitDesign, eligible: Array, seed: int, names: Seque
         sizes = rng.uniform(*design.effect, design.causal)
         sizes[:1] = design.major or sizes[:1]
         signed = sizes * rng.choice([-1, 1], design.causal)
-        for k, variant in enumerate(rng.choice(eligible, design.causal, replace=False)):
+        for k, variant in enumerate(_choose_variants(design, eligible, rng)):
             rows.append((name, variant, signed[k], design.recessive and k == 0))
     return pd.DataFrame(rows, columns=["TRAIT", "VARIANT", "LOG_ODDS_PER_SD", "RECESSIVE"]).astype(
         {"VARIANT": int}
     )
+
+
+def _choose_variants(design: TraitDesign, eligible: Array, rng: np.random.Generator) -> Array:
+    if design.together == 1:
+        return rng.choice(eligible, design.causal, replace=False)
+    runs = eligible[: len(eligible) // _RUN * _RUN].reshape(-1, _RUN)
+    if (n_loci := -(-design.causal // design.together)) > len(runs):
+        raise InputError(f"The common variants have room for {len(runs)} loci; lower --causal.")
+    chosen = rng.permuted(rng.choice(runs, n_loci, replace=False), axis=1)
+    return chosen[:, : design.together].ravel()[: design.causal]
 
 
 def draw_traits(

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 REACH = 250_000
+PINNED = 0.95  # as a PIP
 
 
 def score_selections(causal: pd.DataFrame, picks: pd.DataFrame) -> dict[str, float]:
@@ -29,4 +30,26 @@ def score_selections(causal: pd.DataFrame, picks: pd.DataFrame) -> dict[str, flo
         "strict_fdp": (~inside.any(axis=1)).sum() / max(len(picks), 1),
         "padded_fdp": (~padded.any(axis=1)).sum() / max(len(picks), 1),
         "width_kb": float((end - start).mean()) / 1000 if len(picks) else np.nan,
+    }
+
+
+def mark_causal(causal: pd.DataFrame, snps: pd.DataFrame) -> pd.DataFrame:
+    """The variants that have a PIP, with CAUSAL."""
+    scored = snps[snps["PIP"].notna()]
+    keys, causal_keys = (
+        pd.MultiIndex.from_frame(table[[chromosome, "POS", "ID"]].astype(str))
+        for table, chromosome in ((scored, "#CHROM"), (causal, "CHROM"))
+    )
+    return scored.assign(CAUSAL=keys.isin(causal_keys))
+
+
+def score_sets(marked: pd.DataFrame) -> dict[str, float]:
+    """Count the credible sets and the pinned variants, and those of each that are right."""
+    sets, pinned = marked.groupby("SIGNAL")["CAUSAL"], marked["CAUSAL"][marked["PIP"] >= PINNED]
+    return {
+        "sets": sets.ngroups,
+        "true_sets": sets.any().sum(),
+        "set_size": sets.size().median(),
+        "pinned": len(pinned),
+        "true_pinned": pinned.sum(),
     }

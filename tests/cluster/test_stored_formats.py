@@ -66,7 +66,7 @@ def test_a_dry_run_leaves_format_1_as_it_is(copy_of):
     assert files_in(".") == before
 
 
-@pytest.mark.parametrize("name", ["format_1", "release_0.2.0", "format_2"])
+@pytest.mark.parametrize("name", ["format_1", "release_0.2.0", "format_2", "format_3"])
 def test_report_redraws_earlier_results(copy_of, name):
     copy_of(name)
     succeed("report", "--out", "o", "--fdr", 0.2, "--figures", "png")
@@ -74,20 +74,31 @@ def test_report_redraws_earlier_results(copy_of, name):
     assert Path("o.manhattan.png").exists()
 
 
-def test_format_2_gives_its_tables_from_the_plan_and_the_evidence_alone(copy_of):
-    copy_of("format_2")
-    stored, summary = table_bytes(Path("o")), json.loads(Path("o.summary.json").read_text())
-    for table in Path().glob("o.*.tsv"):
+@pytest.mark.parametrize("name", ["format_2", "format_3"])
+def test_the_plan_and_the_evidence_alone_give_the_tables(copy_of, name):
+    copy_of(name)
+    stored = {path: read_tsv(path) for path in Path().glob("o.*.tsv")}
+    summary, evidence = json.loads(Path("o.summary.json").read_text()), files_in(next(Path().glob("*/evid*")))
+    for table in stored:
         table.unlink()
     succeed("finish", "o.work")
-    assert table_bytes(Path("o")) == stored and len(stored) == 2
+    assert len(stored) >= 2 and evidence.items() <= files_in("o.work").items()
+    assert all(read_tsv(path)[list(table)].equals(table) for path, table in stored.items())
+    assert read_tsv("o.signals.tsv")["SIGNAL"].notna().any()
     written = json.loads(Path("o.summary.json").read_text())
-    assert all(written[name] == summary[name] for name in ("samples", "variants", "pcs", "traits"))
+    assert all(holds(written[name], summary[name]) for name in ("samples", "variants", "pcs", "traits"))
     assert set(summary["warnings"]) <= set(written["warnings"])
 
 
+def holds(new, old):
+    """Whether it is the same JSON, but for added keys."""
+    if isinstance(old, dict):
+        return all(holds(new[key], value) for key, value in old.items())
+    return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
+
+
 def test_the_docs_name_every_array_of_the_evidence():
-    (file,) = Path(__file__).with_name("format_2").glob("o.work/evidence-*/0.npz")
+    (file,) = Path(__file__).with_name("format_3").glob("o.work/evidence-*/0.npz")
     page = (ROOT / "docs" / "cluster.md").read_text()
     assert [name for name in np.load(file) if f"`{name.rpartition('.')[2]}`" not in page] == []
 
@@ -181,4 +192,4 @@ def test_a_trait_that_sample_qc_leaves_too_small_is_refused_alone(small, tmp_pat
     )
     run_every_task(tmp_path / "o.work")
     assert "After --mind, RARE has 3 cases" in refusal("finish", tmp_path / "o.work")
-    assert set(table_bytes(tmp_path / "o")) == {".Y.snps.tsv", ".Y.loci.tsv"}
+    assert set(table_bytes(tmp_path / "o")) == {".Y.snps.tsv", ".Y.loci.tsv", ".signals.tsv"}

@@ -46,7 +46,7 @@ def test_python_example_runs(checkout):
 
 def test_reference_is_complete(reference):
     page = (ROOT / "docs" / "reference.md").read_text()
-    columns = [*read_tsv(f"{reference}.snps.tsv"), *read_tsv(f"{reference}.loci.tsv")]
+    columns = [name for kind in ("snps", "loci", "signals") for name in read_tsv(f"{reference}.{kind}.tsv")]
     names = [*map(flag_of, fields(Settings)), *columns, *(status.name for status in Status)]
     assert [name for name in names if f"`{name}`" not in page] == []
     reasons = (ROOT / "docs" / "results.md").read_text()
@@ -57,7 +57,7 @@ def test_example_data_regenerate(tmp_path):
     subprocess.check_call([sys.executable, EXAMPLE.parent / "regenerate.py", tmp_path])
     kept = {path.name: path.read_bytes() for path in EXAMPLE.parent.glob("celiac.*")}
     assert [name for name, content in kept.items() if (tmp_path / name).read_bytes() != content] == []
-    assert len(kept) == 6 and sum(map(len, kept.values())) < 5_000_000
+    assert len(kept) == 7 and sum(map(len, kept.values())) < 5_000_000
 
 
 def test_the_code_that_the_method_names_exists():

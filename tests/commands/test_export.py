@@ -13,7 +13,10 @@ import yaml
 from scipy import integrate, stats
 from studies import ROOT, refusal, succeed
 
+from contra_cli import run_gwas
 from contra_cli.outputs.ssf.small_p import minus_log10_p, readable_p
+from contra_cli.simulation.cohort import CohortDesign, simulate_cohort
+from contra_cli.simulation.traits import TraitDesign
 
 STORED = ROOT / "tests" / "cluster"
 MANDATORY = [
@@ -210,3 +213,11 @@ def test_plink_ranks_clumps_below_the_floor(tmp_path):
         capture_output=True,
     )
     assert pd.read_csv(f"{out}.clumped", sep=r"\s+")["SNP"].tolist() == ids[[1, 2, 0]].tolist()
+
+
+def test_a_binary_traits_z_score_goes_on_past_the_floor_of_its_p_value(tmp_path):
+    simulate_cohort(
+        tmp_path / "s", CohortDesign(samples=9000, snps=300), TraitDesign(causal=1, major=3), seed=1
+    )
+    best = run_gwas(tmp_path / "s", splits=1)["PHENO1"].snps.nsmallest(1, "P_MARGINAL").iloc[0]
+    assert best["P_MARGINAL"] == 1e-300 and abs(best["BETA"] / best["SE"]) > 40

@@ -61,6 +61,15 @@ def test_after_a_merge_of_arrays_the_variants_go(small, run, tmp_path, failed):
     assert ((read_tsv(tmp_path / "o.snps.tsv")["STATUS"] == "geno") == absent).all()
 
 
+def test_mind_tells_bad_dna_from_calls_missed_at_poor_variants(small, run, tmp_path):
+    files, rng = Files(small), np.random.default_rng(0)
+    files.dosages[:, :5][rng.random((2400, 5)) < 0.15] = np.nan
+    files.dosages[np.ix_(rng.random(2400) < 0.15, np.arange(5, 65))] = np.nan
+    said = run(bfile=files.write(tmp_path / "s")).stderr
+    assert summary_in(tmp_path)["samples"]["removed by --mind"] == 5
+    assert "--mind keeps 60 samples" in (tmp_path / "o.log").read_text() + said
+
+
 def test_samples_that_have_every_tested_variant_stay(small, run, tmp_path):
     files = Files(small)
     files.dosages[1800:, :100] = np.nan

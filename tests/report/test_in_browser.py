@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from contra_cli.outputs.report.saved import redraw
+from contra_cli.outputs.report.redrawing import redraw
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = [

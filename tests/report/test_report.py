@@ -1,5 +1,7 @@
 import html
 import re
+from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +13,9 @@ from contra_cli.cli.report import report
 from contra_cli.config import METHOD_NAMES
 from contra_cli.errors import InputError
 from contra_cli.outputs.report import canvas, scan_figures
-from contra_cli.outputs.report.findings import Findings
-from contra_cli.outputs.report.saved import SavedRun
+from contra_cli.outputs.report.findings import most_to_show
+from contra_cli.outputs.report.redrawing import SavedFindings
+from contra_cli.outputs.saved import SavedRun
 
 
 def redraw(prefix, *options):
@@ -100,18 +103,41 @@ def test_significant_artefacts_are_explained(saved_run, tmp_path):
 
 
 def test_inflation(saved_run):
-    snps, loci = SavedRun(saved_run()).tables("asthma")
-    statistics = 1.3 * chi2.ppf(np.linspace(0, 1, len(snps) + 2)[1:-1], 1)
-    findings = Findings.of(snps.assign(P_MARGINAL=chi2.sf(statistics, 1)), loci, 0.05)
+    findings = SavedFindings(SavedRun(saved_run()), 0.05).of("asthma")
+    statistics = 1.3 * chi2.ppf(np.linspace(0, 1, len(findings.scan) + 2)[1:-1], 1)
+    findings = replace(findings, scan=findings.scan.assign(P_MARGINAL=chi2.sf(statistics, 1)))
     assert findings.inflation == pytest.approx(1.3, 1e-4)
 
 
 def test_manhattan_marks_sit_on_their_snps(saved_run):
     with canvas.report_style():
-        figure = scan_figures.manhattan(Findings.of(*SavedRun(saved_run()).tables("asthma"), 0.05))
+        figure = scan_figures.manhattan(SavedFindings(SavedRun(saved_run()), 0.05).of("asthma"))
     odd, even, _, blue, orange = (set(zip(*line.get_data(), strict=True)) for line in figure.axes[0].lines)
     assert (len(blue), [height for _, height in orange]) == (2, [pytest.approx(6)])
     assert blue | orange <= odd | even
+
+
+def test_peaks_are_named_where_there_is_room(saved_run):
+    prefix = saved_run(q_values=[0.01] * 150, scan_p=np.logspace(-20, -8, 150))
+    with canvas.report_style():
+        (axes,) = scan_figures.manhattan(SavedFindings(SavedRun(prefix), 0.05).of("asthma")).axes
+        boxes = {text.get_text(): text.get_window_extent() for text in axes.texts if "rs" in text.get_text()}
+    assert "rs_best" in boxes and 8 <= len(boxes) <= 12
+    assert not any(a.overlaps(b) for a, b in combinations(boxes.values(), 2))
+
+
+def test_one_chromosome_has_an_axis_in_megabases(saved_run):
+    findings = SavedFindings(SavedRun(saved_run(q_values=[], scan_p=[])), 0.05).of("asthma")
+    scan = findings.scan.query("CHROM == '2'")
+    (axes,) = scan_figures.manhattan(replace(findings, scan=scan)).axes
+    ticks = {tick.get_text(): tick.get_position()[0] for tick in axes.get_xticklabels()}
+    assert axes.get_xlabel() == "Chromosome 2 (Mb)"
+    assert ticks["3"] - axes.lines[0].get_xdata().min() == pytest.approx(3e6 - scan["POS"].min())
+
+
+def test_the_traits_with_most_to_show_are_drawn():
+    q = {name: np.array([0.5]) for name in "abcdefg"} | {"h": np.array([0.04, 0.04]), "i": np.array([0.2])}
+    assert most_to_show(q | {"j": np.zeros(0)}, 0.05) == set("hiabcd")
 
 
 def test_thinning_keeps_lone_points():

@@ -156,7 +156,7 @@ def test_the_joint_model_agrees(each, tmp_path):
         plain, fit = joint.analyse(each.twin.cohort, each.twin.trait, sound=ours.status == Status.pruned)
     plain = plain[plain["p"] < 1e-3]
     assert len(plain) >= 3
-    additive = ours.signals.where(ours.signals.chance > 0)
+    additive = ours.signals.where(ours.signals.correction != 1)  # A recessive signal has none.
     assert set(additive.lead[additive.p < 5e-4]) <= set(plain.index) <= set(additive.lead)
     rows = additive.lead.searchsorted(plain.index)
     assert (ours.inflation, ours.h) == pytest.approx((fit.inflation, fit.model.h), abs=0.02)

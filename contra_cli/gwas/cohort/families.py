@@ -12,6 +12,7 @@ from contra_cli.gwas.cohort.variant_qc import Passed
 from contra_cli.jit import kernel
 from contra_cli.observations import RelatedPairs
 from contra_cli.transcript import report
+from contra_cli.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -41,8 +42,9 @@ def join_families(
         if added := len(related) - len(supplied.pairs):
             report(
                 log,
-                f"--kinship leaves out relatives, so the genotypes were searched, and {added:,} pairs added. "
-                "KING writes pairs within a family to .kin; give it beside .kin0 to spare the search.",
+                "--kinship leaves out relatives, so the genotypes were searched, and "
+                f"{counted(added, 'pair')} added. KING writes pairs within a family to .kin; "
+                "give it beside .kin0 to spare the search.",
                 warn=True,
             )
     n = passed.n_samples
@@ -50,9 +52,8 @@ def join_families(
     in_large_families = sizes[sizes >= _PEDIGREE_SIZE].sum()
     pedigreed = len(markers.rows) > 0 and bool(in_large_families > _PEDIGREE_SHARE * n or markers.inbred)
     note = " The cohort is a pedigree, so all markers measure its relatedness." if pedigreed else ""
-    log.info(
-        "%s", f"{len(related):,} related pairs join {sizes[sizes > 1].sum():,} people; all are kept.{note}"
-    )
+    pairs = counted(len(related), "related pair joins", "related pairs join")
+    log.info("%s", f"{pairs} {sizes[sizes > 1].sum():,} people; all are kept.{note}")
     return Families(
         related, family_labels(n, related, largest=max(2, int(_LARGEST_FAMILY_SHARE * n))), pedigreed
     )

@@ -13,6 +13,7 @@ from contra_cli.gwas.cohort.candidates import Candidates
 from contra_cli.gwas.parts import Part
 from contra_cli.observations import MALE, Kind
 from contra_cli.transcript import report
+from contra_cli.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +24,10 @@ _TIERS = (0.02, 0.1, 0.25, 0.5, 1.0)  # of a variant's missing rate
 _LEAST_SHARED = 0.01  # of the variants, to judge the samples by,
 _FEWEST_SHARED = 50  # but no fewer
 _WORRYING_LOSS = 0.1  # of the samples
+# Tuned, on rice:
+_CONCENTRATED = 0.6  # a sample's missing rate on the best called variants, over that on all
+_MOST_EXCESS = 2  # times --mind
+_FEWEST_TO_RANK = 250  # samples; among fewer, one's own missing calls decide which variants are best
 _Y_TIER = len(_TIERS)
 
 
@@ -95,7 +100,21 @@ def _passing(candidates: Candidates, missing: Sequence[MissingCalls], wanted: Ar
         return np.where(is_male, on_all, counts[:_Y_TIER].sum(axis=0) <= most * sizes[:_Y_TIER].sum())
     on_wanted = np.zeros(n, bool) if wanted.all() else in_wanted <= most * wanted.sum()
     on_tiers = counts.cumsum(axis=0) <= most * sizes.cumsum()[:, None]
-    return _allowing_for_merges(on_tiers | on_wanted, sizes.cumsum())
+    passing = _allowing_for_merges(on_tiers | on_wanted, sizes.cumsum())
+    if n >= _FEWEST_TO_RANK and sizes[0] >= _FEWEST_SHARED:
+        passing |= _lacking_only_poor_variants(
+            counts[0] / sizes[0], counts.sum(axis=0) / sizes.sum(), ~passing, most
+        )
+    return passing
+
+
+def _lacking_only_poor_variants(on_best: Array, on_all: Array, failing: Array, most: float) -> Array:
+    """Bad DNA misses calls everywhere. A line that is distant from the array's design misses some probes."""
+    spared = failing & (on_best <= np.minimum(most, _CONCENTRATED * on_all)) & (on_all <= _MOST_EXCESS * most)
+    if spared.any():
+        kept = counted(spared.sum(), "sample")
+        report(log, f"--mind keeps {kept} whose missing calls fall mostly on poorly called variants.")
+    return spared
 
 
 def _allowing_for_merges(passing: Array, sizes: Array) -> Array:

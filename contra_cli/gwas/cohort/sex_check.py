@@ -11,7 +11,7 @@ from contra_cli.gwas.cohort.ploidy import Ploidy, find_ploidy
 from contra_cli.gwas.cohort.sample_qc import KeptSamples
 from contra_cli.observations import MALE, UNKNOWN_SEX, Kind
 from contra_cli.transcript import report
-from contra_cli.wording import listed
+from contra_cli.wording import counted, listed
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def _report_sexes(recorded: Array, found: Ploidy, *, on_x: bool) -> None:
         disagreeing = min(disagreeing, (was_known & is_known).sum() - disagreeing)
     report(
         log,
-        f"Sex follows the calls. They contradict the recorded sex of {disagreeing:,} samples, give that of "
-        f"{(is_known & ~was_known).sum():,} more, and leave {(~is_known).sum():,} unknown.",
+        f"Sex follows the calls. They contradict the recorded sex of {counted(disagreeing, 'sample')}, "
+        f"give that of {(is_known & ~was_known).sum():,} more, and leave {(~is_known).sum():,} unknown.",
         warn=bool(disagreeing or (was_known & ~is_known).any()),
     )

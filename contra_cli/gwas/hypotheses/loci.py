@@ -12,6 +12,7 @@ from contra_cli.genotypes.ld import Sketcher
 from contra_cli.gwas.cohort.variant_qc import Passed
 from contra_cli.gwas.hypotheses.blocks import find_blocks
 from contra_cli.gwas.parts import Part
+from contra_cli.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -88,5 +89,9 @@ def define_loci(blocks: Sequence[Blocks], pruned_in: Array, in_scope: Array, sin
         loci = Loci(Blocks(pruned_in, pruned_in + 1, n_tests=in_scope[pruned_in]), in_scope)
     else:
         loci = Loci(Blocks.joined(blocks), in_scope)
-    log.info("%s loci hold about %s distinct tests.", f"{loci.n_testable:,}", f"{loci.n_tests:,}")
+    log.info(
+        "%s, with about %s.",
+        counted(loci.n_testable, "locus", "loci"),
+        counted(loci.n_tests, "distinct test"),
+    )
     return loci

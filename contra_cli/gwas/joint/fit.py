@@ -69,7 +69,7 @@ class JointFit:
         self._passed = passed
         self._loci = loci
         self._markers = markers[~np.isnan(marginals.z[markers])]
-        self._ordered_map = ordered_map
+        self.ordered_map = ordered_map
         self.usable = usable.copy()
         self.classes = frequency_classes(passed.means)
         self.pool = Pool(passed, sketcher)
@@ -215,9 +215,7 @@ class JointFit:
         wanted[self._markers] = True
         rows = np.flatnonzero(wanted & ~np.isnan(marginals.z))
         genotypes, means = self._passed.genotypes.take(rows), self._passed.means[rows]
-        scores = self._ordered_map(
-            lambda span: genotypes.read(span).dot(now, means[span]), genotypes.chunks()
-        )
+        scores = self.ordered_map(lambda span: genotypes.read(span).dot(now, means[span]), genotypes.chunks())
         # The scan's information, in proportion, is close enough to decide where to try an effect.
         sample = spread_evenly(rows, _RATIO_VARIANTS)
         ratio = np.median(residuals.information(sample) / marginals.information[sample])

@@ -96,7 +96,8 @@ class Scan:
             row = rows[k]
             x = chunk.take(rows[[k]]).centred(means[[k]])[0]
             if poor_p[k]:
-                effects.p[row] = sum(saddlepoint_tails(self._model, x, size[k]))
+                tails = saddlepoint_tails(self._model, x, size[k])
+                effects.p[row] = sum(tails) if max(tails) > SMALLEST_P else SMALLEST_P  # Each has that floor.
             if poor_effect[k]:
                 effects.beta[row] = self._full_fit(x, effects.beta[row])
             z = -special.ndtri(effects.p[row] / 2) if effects.p[row] > SMALLEST_P else size[k]

@@ -18,7 +18,7 @@ from contra_cli.inference.fdr import q_values
 # Chosen:
 _CONVINCING_Q = 0.1  # A weaker block that joins a locus does not widen it.
 _LARGEST_Q = 0.5  # A block beyond it is not worth a search for LD, unless it has a scan hit.
-SURE = 0.9  # as a chance that a signal exists
+_SURE = 0.9  # as a chance that a signal exists
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,9 +90,11 @@ def _widen(
 ) -> dict[int, Array]:
     """Returns, for each row, the members of its credible sets that the map puts out of reach."""
     signals, places = joint.signals, joint.places.where(joint.places.in_wide_set)
+    is_sure = signals.chance > _SURE
+    is_sure[places.signal[places.in_set]] = True
     strays: dict[int, Array] = {}
     for signal, row in enumerate(blocks.block.searchsorted(loci.block_of[signals.lead]).tolist()):
-        if signals.lead[signal] == blocks.lead[row] or signals.chance[signal] > SURE:
+        if signals.lead[signal] == blocks.lead[row] or is_sure[signal]:
             members = places.variant[within(places.signal, signal, signal + 1)]
             near = within_reach(genome, loci, signals.lead[signal], members)
             bounds.first[row] = members[near].min(initial=bounds.first[row])

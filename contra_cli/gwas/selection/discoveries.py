@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from contra_cli.arrays import Array, significant
-from contra_cli.gwas.selection.evidence import Evidence
+from contra_cli.gwas.selection.evidence import Evidence, LocusEvidence
+from contra_cli.gwas.selection.signal_tables import select_signals, signal_table
 from contra_cli.inference.fdr import dependence_penalty, q_values
 from contra_cli.status import Shortfall, Status
 
@@ -15,10 +16,11 @@ _SUPPORT = ["contra", "joint", "both"]
 
 @dataclass(frozen=True)
 class TraitResult:
-    """The rows of OUT.snps.tsv and OUT.loci.tsv."""
+    """The rows of OUT.snps.tsv and OUT.loci.tsv, and the trait's rows of OUT.signals.tsv."""
 
     snps: pd.DataFrame
     loci: pd.DataFrame
+    signals: pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +31,16 @@ class _Verdict:
     support: Array  # a place in `_SUPPORT`, or -1
 
 
+def q_of(loci: LocusEvidence, correction: str) -> Array:
+    return significant(q_values(loci.p_weighted, correction))
+
+
 def select_loci(
     evidence: Evidence, fileset_variants: pd.DataFrame, fdr: float, correction: str
 ) -> TraitResult:
     loci = evidence.loci
-    # Q follows from the digits written, so that BH on the file gives the same selection.
-    p_weighted = significant(np.minimum(loci.by_contra, loci.by_joint))
-    q = significant(q_values(p_weighted, correction))
+    p_weighted = loci.p_weighted
+    q = q_of(loci, correction)
     selected = q <= fdr
     threshold = fdr * selected.sum() / max(len(q), 1) / max(dependence_penalty(len(q), correction), 1)
     passing = np.maximum(threshold, p_weighted)  # Rounding must not leave a selection without support.
@@ -45,7 +50,12 @@ def select_loci(
     place = evidence.variants.place
     in_order = (np.diff(place) == 1).all()
     snps = _variant_table(evidence, verdict, fileset_variants if in_order else fileset_variants.iloc[place])
-    return TraitResult(snps, _locus_table(evidence, verdict, snps))
+    signals = select_signals(evidence, selected)
+    snps["PIP"] = signals.pip
+    snps["SIGNAL"] = pd.arrays.IntegerArray(signals.number, mask=signals.number == 0)
+    return TraitResult(
+        snps, _locus_table(evidence, verdict, snps), signal_table(evidence, selected, signals, snps)
+    )
 
 
 def _variant_table(evidence: Evidence, verdict: _Verdict, sites: pd.DataFrame) -> pd.DataFrame:
@@ -79,10 +89,8 @@ def _variant_table(evidence: Evidence, verdict: _Verdict, sites: pd.DataFrame) -
 
 
 def _locus_table(evidence: Evidence, verdict: _Verdict, snps: pd.DataFrame) -> pd.DataFrame:
-    """Those that either test has evidence on, or that have a hit in the scan, best first."""
     every = evidence.loci
-    order = np.lexsort((every.p, verdict.p_weighted))
-    order = order[((every.tested_share > 0) | (every.p_joint < 1) | (every.shortfall > 0))[order]]
+    order = every.listed()
     loci, selected = every.where(order), verdict.selected[order] > 0
     leads = snps.iloc[loci.lead].reset_index(drop=True)
     columns = {

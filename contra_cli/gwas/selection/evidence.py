@@ -4,9 +4,11 @@ It is the durable record of a run directory, so a change to these fields needs a
 docs/cluster.md documents it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from contra_cli.arrays import Array, Columnar
+import numpy as np
+
+from contra_cli.arrays import Array, Columnar, significant
 from contra_cli.gwas.selection.overview import Overview
 
 
@@ -58,6 +60,16 @@ class LocusEvidence(Columnar):
     shortfall: Array  # what would keep its scan hit from being selected, or 0 if it has none
     ld_with: Array  # a locus, or 0
 
+    @property
+    def p_weighted(self) -> Array:
+        """To the digits that are written, so that BH on the file gives the same selection."""
+        return significant(np.minimum(self.by_contra, self.by_joint))
+
+    def listed(self) -> Array:
+        """The rows that either test has evidence on, or that have a hit in the scan, best first."""
+        order = np.lexsort((self.p, self.p_weighted))
+        return order[((self.tested_share > 0) | (self.p_joint < 1) | (self.shortfall > 0))[order]]
+
 
 @dataclass(frozen=True, eq=False)
 class PlaceEvidence(Columnar):
@@ -65,8 +77,21 @@ class PlaceEvidence(Columnar):
 
     variant: Array  # a row of the variants
     signal: Array  # the effect's number, from 1
-    pip: Array
+    pip: Array  # An effect's add up to the chance that it exists.
     in_set: Array  # the 95% credible set, of an effect that is sure enough to have one
+
+
+@dataclass(frozen=True, eq=False)
+class PartnerEvidence(Columnar):
+    """For regional plots: the variants in LD with the lead of each of the best loci."""
+
+    locus: Array
+    variant: Array  # a row of the variants
+    r2: Array
+
+    @classmethod
+    def none(cls) -> "PartnerEvidence":
+        return cls(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,3 +101,4 @@ class Evidence:
     variants: VariantEvidence
     loci: LocusEvidence
     places: PlaceEvidence
+    partners: PartnerEvidence = field(default_factory=PartnerEvidence.none)  # not in format 2

@@ -1,13 +1,13 @@
-"""The cohort in counts and densities, none of which singles a person out.
+"""The cohort in counts and densities, none of which names a person or gives their values.
 
 `Overview` is part of the durable evidence, so a change to its fields needs a new format and a migration.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from contra_cli.arrays import Array
+from contra_cli.arrays import Array, significant
 from contra_cli.gwas.cohort.candidates import Candidates
 from contra_cli.gwas.cohort.families import Families
 from contra_cli.gwas.cohort.pca import Components
@@ -20,6 +20,8 @@ _FEWEST_IN_A_CELL = 5
 _LEAST_CELLS, _MOST_CELLS = 8, 40  # along an axis
 _SHOWN_QUANTILES = (0.002, 0.998)  # The extremes are single people's values.
 _SHOWN_PCS = 4
+_COARSE_CELLS = 16
+_OUTLYING = 6  # Chosen: standard deviations from the mean.
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +46,16 @@ class Density:
     x_edges: list[float]
     y_edges: list[float]
     counts: list[list[int]]
+    # The middles of coarse cells that hold too few samples to count, and of those that hold an outlier:
+    fringe: list[list[float]] = field(default_factory=list)
+    outliers: list[list[float]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class PcSummary:
     eigenvalues: list[float]
     densities: list[Density]
+    outliers: list[int] = field(default_factory=list)  # how many samples, on each PC
 
 
 @dataclass(frozen=True)
@@ -91,8 +97,25 @@ def describe_cohort(
         blocks=loci.n_testable,
         related_pairs=len(families.related),
         families=int((np.bincount(families.labels) > 1).sum()),
-        pcs=PcSummary(components.values.tolist(), [_density(components.vectors, first) for first in firsts]),
+        pcs=PcSummary(
+            components.values.tolist(),
+            [_density(components.vectors, first) for first in firsts],
+            _are_outliers(components.vectors).sum(axis=0).tolist(),
+        ),
     )
+
+
+def _are_outliers(vectors: Array) -> Array:
+    return np.abs(vectors - vectors.mean(axis=0)) > _OUTLYING * vectors.std(axis=0)
+
+
+def _sparse_cells(points: Array) -> tuple[list[list[float]], list[list[float]]]:
+    """A grid of round numbers, so that no cell gives anyone's values."""
+    steps = np.array([float(f"{extent / _COARSE_CELLS:.1g}") or 1 for extent in np.ptp(points, axis=0)])
+    cells, owner, counts = np.unique(np.rint(points / steps), axis=0, return_inverse=True, return_counts=True)
+    has_outlier = np.isin(np.arange(len(cells)), owner.ravel()[_are_outliers(points).any(axis=1)])
+    middles = significant((cells * steps).ravel()).reshape(-1, 2)
+    return middles[(counts < _FEWEST_IN_A_CELL) & ~has_outlier].tolist(), middles[has_outlier].tolist()
 
 
 def _density(vectors: Array, first: int) -> Density:
@@ -103,5 +126,10 @@ def _density(vectors: Array, first: int) -> Density:
     counts, x_edges, y_edges = np.histogram2d(vectors[:, first], vectors[:, first + 1], cells, spans)
     counts[counts < _FEWEST_IN_A_CELL] = 0
     return Density(
-        f"PC{first + 1}", f"PC{first + 2}", x_edges.tolist(), y_edges.tolist(), counts.astype(int).tolist()
+        f"PC{first + 1}",
+        f"PC{first + 2}",
+        x_edges.tolist(),
+        y_edges.tolist(),
+        counts.astype(int).tolist(),
+        *_sparse_cells(vectors[:, first : first + 2]),
     )

@@ -3,6 +3,8 @@
 They have a small share of the joint test's budget, divided evenly among the variants.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import special
 
@@ -10,11 +12,12 @@ from contra_cli.arrays import Array, first_in_each
 from contra_cli.genotypes.calls import MISSING, TWO, called
 from contra_cli.gwas.conditionals.neighbourhoods import Genome, Neighbourhoods
 from contra_cli.gwas.hypotheses.loci import Loci
+from contra_cli.gwas.joint.credible import Whereabouts, neighbours_of
 from contra_cli.gwas.joint.fit import JointFit
 from contra_cli.gwas.joint.marginal import Marginals
 from contra_cli.gwas.joint.residuals import Residuals
 from contra_cli.gwas.joint.scan import saddlepoint_tails
-from contra_cli.gwas.joint.signals import RECESSIVE_SHARE, Places, Signals
+from contra_cli.gwas.joint.signals import RECESSIVE_SHARE, Signal
 from contra_cli.gwas.joint.skew import to_saddlepoint
 from contra_cli.gwas.selection.checks import Checks, check_contrast, contrast_columns
 from contra_cli.gwas.selection.guards import Verdict
@@ -28,15 +31,31 @@ _LEAST_GAIN = 4  # in chi-squared, over the additive score
 _LARGEST_P = 0.1  # as a block's
 
 
-def add_recessive(
-    signals: Signals,
-    places: Places,
-    fit: JointFit,
-    marginals: Marginals,
-    verdict: Verdict,
-    genome: Genome,
-    loci: Loci,
-) -> tuple[Signals, Places]:
+@dataclass(frozen=True, eq=False)
+class _Contrast:
+    """A variant's minor homozygotes against its other calls."""
+
+    levels: Array
+    column: Array
+    taken: Array  # from the residuals, for a slope of 1
+    slope: float
+    z: float
+
+    @classmethod
+    def of(cls, variant: int, residuals: Residuals) -> "_Contrast":
+        counts = residuals.passed.counts[variant]
+        levels = (np.arange(4) == TWO) - counts[TWO] / called(counts)
+        levels[MISSING] = 0
+        column = levels[residuals.passed.genotypes.read(np.array([variant])).calls(0)]
+        taken = residuals.model.residuals_of(column)
+        information = max(float(column @ taken), 1e-9)
+        slope = float(column @ residuals.values) / information
+        return cls(levels, column, taken, slope, z=slope * np.sqrt(information / residuals.variance))
+
+
+def find_recessive(
+    fit: JointFit, marginals: Marginals, verdict: Verdict, genome: Genome, loci: Loci
+) -> list[Signal]:
     """It changes the fit's residuals."""
     passed, residuals = genome.passed, fit.residuals
     eligible = fit.usable & (passed.counts[:, TWO] >= _LEAST_HOMOZYGOTES) & ~passed.genotypes.male_haploid
@@ -45,31 +64,40 @@ def add_recessive(
     rows = rows[first_in_each(loci.block_of[rows], -rough[rows])]
     found = []
     for variant in rows[np.argsort(-rough[rows], kind="stable")].tolist():
-        levels = (np.arange(4) == TWO) - passed.counts[variant, TWO] / called(passed.counts[variant])
-        levels[MISSING] = 0
-        column = levels[passed.genotypes.read(np.array([variant])).calls(0)]
-        taken = residuals.model.residuals_of(column)
-        information = max(float(column @ taken), 1e-9)
-        slope = float(column @ residuals.values) / information
-        z = slope * np.sqrt(information / residuals.variance)
+        contrast = _Contrast.of(variant, residuals)
+        column, z = contrast.column, contrast.z
         if abs(z) < _LEAST_Z:
             continue
-        p = _p_value(column, z, residuals) * eligible.sum() / loci.n_testable / RECESSIVE_SHARE
+        own_p = max(_p_value(column, z, residuals), SMALLEST_P)
+        p = own_p * eligible.sum() / loci.n_testable / RECESSIVE_SHARE
         if p > _LARGEST_P:
             continue
-        checks = _check(variant, levels, residuals, genome)
+        checks = _check(variant, contrast.levels, residuals, genome)
         # Homozygotes are the calls most often wrong, so silence from the neighbours is not enough.
         if checks.confirmed[0] and verdict.status_of(checks)[0] == Status.pruned:
-            residuals.subtract(slope * column, slope * taken)  # Its proxies then have nothing left.
-            found.append((variant, z, max(p, SMALLEST_P)))
+            found.append(_describe(variant, z, own_p, p, fit, eligible))
+            # Its proxies then have nothing left.
+            residuals.subtract(contrast.slope * column, contrast.slope * contrast.taken)
+    return found
 
-    leads, z, p = np.array(found, float).reshape(-1, 3).T
-    ones, sure = np.ones(len(found)), np.ones(len(found), bool)
-    numbers = len(signals) + np.arange(len(found))
-    own = Signals(lead=leads.astype(np.int64), z=z, correction=ones, p=p, chance=0 * ones)
-    return (
-        Signals.joined([signals, own]),
-        Places.joined([places, Places(numbers, own.lead, share=ones, z=z, in_set=sure, in_wide_set=sure)]),
+
+def _describe(lead: int, z: float, own_p: float, p: float, fit: JointFit, eligible: Array) -> Signal:
+    """Its variant is sought among the lead's neighbours, with the additive effects' prior."""
+    variants = neighbours_of(lead, eligible)
+    variant_z = np.array([_Contrast.of(variant, fit.residuals).z for variant in variants.tolist()])
+    correction = min(-special.ndtri(own_p / 2) / abs(z), 1)
+    odds = fit.prior.log_odds(fit.prior.log_factors(correction * variant_z, fit.classes[variants]))
+    pips = special.softmax(np.r_[odds + np.log(RECESSIVE_SHARE), 0])[:-1]
+    return Signal(
+        lead=lead,
+        z=z,
+        correction=1.0,
+        p=p,
+        chance=pips.sum(),
+        variants=variants,
+        shares=special.softmax(odds),
+        variant_z=variant_z,
+        whereabouts=Whereabouts(variants, pips),
     )
 
 

@@ -14,10 +14,10 @@ from contra_cli.gwas.joint.fit import JointFit
 from contra_cli.gwas.joint.marginal import Marginals
 from contra_cli.gwas.joint.mixed import Regression
 from contra_cli.gwas.joint.null_factors import NullDraws
-from contra_cli.gwas.joint.signals import Places, Signals, conclude
+from contra_cli.gwas.joint.signals import Places, Signals, conclude, tabulate
 from contra_cli.gwas.selection.checks import Checks, check_dosage
 from contra_cli.gwas.selection.guards import Verdict
-from contra_cli.gwas.selection.recessive import add_recessive
+from contra_cli.gwas.selection.recessive import find_recessive
 from contra_cli.status import ARTEFACTS, Status
 
 _ERRORS = [Status[name] for name in ARTEFACTS]
@@ -81,9 +81,10 @@ def fit_joint_model(
         if not len(errors := checks.variant[status[checks.variant] != Status.pruned]):
             break
         fit.ban(errors)
-    signals, places = conclude(fit, null, loci)
-    signals, places = add_recessive(signals, places, fit, marginals, verdict, genome, loci)
-    confirmed[signals.lead[signals.chance == 0]] = True
+    additive = conclude(fit, null, loci)
+    recessive = find_recessive(fit, marginals, verdict, genome, loci)
+    confirmed[[signal.lead for signal in recessive]] = True
+    signals, places = tabulate(additive + recessive)
     return JointResult(
         signals,
         places,

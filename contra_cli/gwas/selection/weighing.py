@@ -12,7 +12,7 @@ from contra_cli.gwas.hypotheses.loci import Loci
 from contra_cli.gwas.joint.marginal import Marginals
 from contra_cli.gwas.phenotype import Phenotype
 from contra_cli.gwas.recipe import Recipe
-from contra_cli.gwas.selection.bounds import SURE, Bounds, draw_bounds
+from contra_cli.gwas.selection.bounds import Bounds, draw_bounds
 from contra_cli.gwas.selection.combining import BlockEvidence, combine_splits, share_budget, strongest_members
 from contra_cli.gwas.selection.evidence import (
     Evidence,
@@ -25,6 +25,7 @@ from contra_cli.gwas.selection.examination import Examination
 from contra_cli.gwas.selection.guards import Verdict
 from contra_cli.gwas.selection.linkage import place_signals
 from contra_cli.gwas.selection.overview import Listing, Overview
+from contra_cli.gwas.selection.regions import find_partners
 from contra_cli.gwas.selection.shortfalls import SUGGESTIVE, explain_shortfalls
 from contra_cli.gwas.selection.vetting import JointResult
 from contra_cli.gwas.testing.contra import HeldOutTests
@@ -63,6 +64,7 @@ def weigh_evidence(
     rows = listing.candidates[passed.rows]
     found = _list_loci(blocks, bounds, owner, confirmed, marginals, joint, passed, binary=binary)
     status[found.lead] = Status.lead
+    partners = find_partners(found, genome)
     return Evidence(
         trait=TraitSummary(
             name=phenotype.name,
@@ -78,6 +80,7 @@ def weigh_evidence(
         variants=_list_variants(marginals, status, np.r_[blocks.block + 1, 0][owner], listing, passed, loci),
         loci=replace(found, lead=rows[found.lead]),
         places=_list_places(joint, rows),
+        partners=replace(partners, variant=rows[partners.variant]),
     )
 
 
@@ -137,10 +140,7 @@ def _list_places(joint: JointResult | None, rows: Array) -> PlaceEvidence:
     if not joint:
         return PlaceEvidence(*(np.zeros(0, kind) for kind in (np.int64, np.int64, float, bool)))
     places = joint.places
-    chance = joint.signals.chance[places.signal]
-    return PlaceEvidence(
-        rows[places.variant], places.signal + 1, chance * places.share, places.in_set & (chance > SURE)
-    )
+    return PlaceEvidence(rows[places.variant], places.signal + 1, places.pip, places.in_set)
 
 
 def _list_variants(

@@ -6,8 +6,8 @@ from itertools import chain
 import pandas as pd
 
 from contra_cli.errors import InputError
-from contra_cli.inputs.gene_files.bed import read_bed
-from contra_cli.inputs.gene_files.features import COLUMNS, read_features
+from contra_cli.inputs.gene_files.gff import COLUMNS, read_features
+from contra_cli.inputs.gene_files.intervals import read_bed
 from contra_cli.inputs.gene_files.rows import Rows, Span, read_lines, split
 from contra_cli.inputs.text import is_file, opened
 from contra_cli.wording import shown

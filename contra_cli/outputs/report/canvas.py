@@ -91,7 +91,7 @@ def dots(
 
 
 def legend_above(axes: Axes) -> None:
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0, handletextpad=0.4)
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=6, borderaxespad=0, handletextpad=0.4)
 
 
 def label(text: object, most: int = 24) -> str:

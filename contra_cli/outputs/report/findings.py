@@ -1,38 +1,65 @@
-"""What a trait's two tables say, at one false discovery rate."""
+"""What a trait's tables say, at one false discovery rate."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from contra_cli.arrays import Array
+from contra_cli.inputs.genes import Genes
+from contra_cli.outputs.saved import TEXT_COLUMNS
 from contra_cli.status import ARTEFACTS, GENOME_WIDE, Shortfall
 
-SUMMARY_FORMAT = 1
+Key = TypeVar("Key")
+
 SMALLEST_P = 1e-300
 # A conditional is called poor when its residual variance is off by more than this factor.
 FIT_TOLERANCE = 1.2
 HIGH_FLANK_R2 = 0.9
-FULL_SECTIONS = 6
+_FULL_SECTIONS = 6
 
 SNP_COLUMNS = ["CHROM", "POS", "ID", "P_MARGINAL", "LOCUS", "STATUS"]
 LOCUS_COLUMNS = [
     *("CHROM", "POS", "ID", "START", "END", "N_SNPS", "P", "Q", "A1", "BETA", "SE", "P_MARGINAL"),
     *("LOCUS", "TESTED_SHARE", "FLANK_R2", "CONDITIONAL_FIT"),
 ]
-JOINT_COLUMNS = ["P_JOINT", "SUPPORT", "UNCONFIRMED", "WHY_NOT", "LD_WITH"]  # not in the tables of 0.2.0
-TEXT_COLUMNS = {"CHROM", "ID", "A1", "STATUS", "SUPPORT", "WHY_NOT"}
+SIGNAL_COLUMNS = [
+    "CHROM",
+    "POS",
+    "ID",
+    "LOCUS",
+    "SIGNAL",
+    "PIP",
+    "SET_SIZE",
+    "START",
+    "END",
+    "GENE",
+    "CHANCE",
+]
+# The report does without these, as earlier releases' tables lack some.
+LATER_SNP_COLUMNS = ["REF", "A1_FREQ", "PIP", "SIGNAL"]
+LATER_LOCUS_COLUMNS = ["P_JOINT", "SUPPORT", "UNCONFIRMED", "WHY_NOT", "LD_WITH"]
+_SCAN_COLUMNS = ["CHROM", "POS", "P_MARGINAL", "LOCUS", "SUSPECT", "PIP", "SIGNAL"]
 
 
 def minus_log10(p: Array) -> Array:
     return -np.log10(np.maximum(p, SMALLEST_P))
 
 
-def _plain(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+def most_to_show(q_values: Mapping[Key, Array], fdr: float) -> set[Key]:
+    """The traits that get figures: those with the most selected loci, and then with the best."""
+    ranks = {trait: (-(q <= fdr).sum(), q.min(initial=1)) for trait, q in q_values.items()}
+    return set(sorted(ranks, key=ranks.__getitem__)[:_FULL_SECTIONS])
+
+
+def _plain(table: pd.DataFrame, names: list[str], optional: Sequence[str] = ()) -> pd.DataFrame:
     """The named columns, with every number as a float."""
+    table = table.assign(**dict.fromkeys(set(optional) - set(table), np.nan))
+    names = [*names, *optional]
     columns = {name: table["#CHROM" if name == "CHROM" and name not in table else name] for name in names}
     return pd.DataFrame(
         {
@@ -41,6 +68,14 @@ def _plain(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
         },
         copy=False,
     )
+
+
+def _with_leads(loci: pd.DataFrame, snps: pd.DataFrame, signals: pd.DataFrame) -> pd.DataFrame:
+    """With what the other tables say of each one's lead, and the genes of its first signal."""
+    leads = snps.loc[snps["STATUS"] == "lead", ["LOCUS", "REF", "A1_FREQ", "PIP"]]
+    for extra in (leads, signals[["LOCUS", "GENE"]]):
+        loci = loci.merge(extra.drop_duplicates("LOCUS"), "left", "LOCUS")
+    return loci
 
 
 def _missed_hits(snps: pd.DataFrame, loci: pd.DataFrame) -> pd.DataFrame:
@@ -73,14 +108,27 @@ class Findings:
     statuses: dict[str, int]
     missed: pd.DataFrame
     """The scan's hits outside the selected loci, one for each locus and best first, with the REASON."""
+    signals: pd.DataFrame
+    """Those of the selected loci."""
+    members: pd.DataFrame
+    """The variants of their credible sets, likeliest first."""
+    partners: dict[str, dict[str, list]]
+    genes: Genes | None
 
     @classmethod
-    def of(cls, snps: pd.DataFrame, loci: pd.DataFrame, fdr: float) -> "Findings":
-        snps = _plain(snps, SNP_COLUMNS)
+    def of(
+        cls,
+        snps: pd.DataFrame,
+        loci: pd.DataFrame,
+        fdr: float,
+        signals: pd.DataFrame,
+        partners: dict[str, dict[str, list]],
+        genes: Genes | None,
+    ) -> "Findings":
+        snps = _plain(snps, SNP_COLUMNS, LATER_SNP_COLUMNS)
         snps["SUSPECT"] = snps["STATUS"].isin(ARTEFACTS) & (snps["P_MARGINAL"] < GENOME_WIDE)
-        scan = snps.loc[snps["P_MARGINAL"].notna(), ["CHROM", "POS", "P_MARGINAL", "LOCUS", "SUSPECT"]]
-        loci = loci.assign(**dict.fromkeys(set(JOINT_COLUMNS) - set(loci), np.nan))
-        loci = _plain(loci, LOCUS_COLUMNS + JOINT_COLUMNS).sort_values("Q", kind="stable")
+        scan = snps.loc[snps["P_MARGINAL"].notna(), _SCAN_COLUMNS]
+        loci = _plain(loci, LOCUS_COLUMNS, LATER_LOCUS_COLUMNS).sort_values("Q", kind="stable")
         loci["SELECTED"] = loci["Q"] <= fdr
         loci["IN_SCAN"] = loci["LOCUS"].isin(scan["LOCUS"][scan["P_MARGINAL"] < GENOME_WIDE])
         loci["POOR_FIT"] = (loci["CONDITIONAL_FIT"] > FIT_TOLERANCE) | (
@@ -89,7 +137,11 @@ class Findings:
         statuses = {
             str(status): int(count) for status, count in snps["STATUS"].value_counts().items() if count
         }
-        return cls(scan, loci, statuses, _missed_hits(snps, loci))
+        signals = _plain(signals, SIGNAL_COLUMNS)
+        signals = signals[signals["LOCUS"].isin(loci["LOCUS"][loci["SELECTED"]])]
+        members = snps[snps["SIGNAL"].notna()].sort_values("PIP", ascending=False, kind="stable")
+        loci = _with_leads(loci, snps, signals)
+        return cls(scan, loci, statuses, _missed_hits(snps, loci), signals, members, partners, genes)
 
     @cached_property
     def selected(self) -> pd.DataFrame:
@@ -110,6 +162,7 @@ class Findings:
             "variants": len(self.scan),
             "tested": len(self.loci),
             "selected": len(selected),
+            "sets": int(self.signals["SIGNAL"].notna().sum()),
             "in_scan": in_scan,
             "beyond_scan": len(selected) - in_scan,
             "scan_only": len(self.missed),

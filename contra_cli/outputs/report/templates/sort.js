@@ -14,7 +14,7 @@ for (const heading of document.querySelectorAll(".sortable th")) {
     const body = heading.closest("table").tBodies[0];
     const keyed = Array.from(body.rows, (row) => {
       const text = row.cells[heading.cellIndex].textContent.trim();
-      return { row, text, number: Number(text.replace(/[,%]/g, "")) };
+      return { row, text, number: Number(text.split(" ")[0].replace(/[,%]/g, "") || NaN) };
     });
     body.append(...keyed.sort((a, b) => compare(a, b, direction)).map(({ row }) => row));
   });
