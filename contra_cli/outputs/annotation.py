@@ -16,11 +16,14 @@ _MOST_NAMED = 2
 
 
 def with_genes(signals: pd.DataFrame, genes: Genes | None) -> pd.DataFrame:
-    """The first column is the chromosome."""
+    """The first column is the chromosome. Position 0 is unknown, and has no gene."""
     if genes is None:
         return signals
     spans = zip(signals.iloc[:, 0], signals["START"], signals["END"], signals["POS"], strict=True)
-    found = [genes.describe(str(chromosome), *map(int, positions)) for chromosome, *positions in spans]
+    found = [
+        genes.describe(str(chromosome), int(start), int(end), int(position)) if position > 0 else None
+        for chromosome, start, end, position in spans
+    ]
     return signals.assign(GENE=pd.array(found, "string"))
 
 
@@ -33,7 +36,7 @@ def genes_in_words(cell: object) -> str:
     """A GENE cell, short and for reading."""
     if not isinstance(cell, str):
         return ""
-    names = _DISTANCE.sub(lambda gap: f" ({math.ceil(int(gap[1]) / 1000):,}\xa0kb)", cell).split(
+    names = _DISTANCE.sub(lambda gap: f" ({math.ceil(int(gap[1]) / 1000):,} kb)", cell).split(
         ",", cell.count(",")
     )
     more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""

@@ -93,6 +93,18 @@ def test_a_recessive_signal_has_a_set(small, tmp_path):
     assert result.snps["P_MARGINAL"][causal] > 1e-3 and result.snps["SIGNAL"][causal] == 1
 
 
+def test_recessive_signals_side_by_side_keep_their_own_variants(small, tmp_path):
+    files, rng = Files(small), np.random.default_rng(1)
+    y = 0.6 * noise()
+    starts = np.flatnonzero(files.bim["CHROM"] == "2")[0] + np.array([-8, 4])
+    for start in starts:
+        x = rng.binomial(2, 0.3, N)
+        files.dosages[start : start + 4] = np.where(rng.random((4, N)) < 0.9, x, rng.binomial(2, 0.3, (4, N)))
+        files.dosages[start] = x
+        y += (x == 2) - np.polyfit(x, x == 2, 1)[0] * x
+    assert sorted(analyse(files, tmp_path, y).snps["SIGNAL"][starts]) == [1, 2]
+
+
 def test_a_weak_signal_has_a_row_and_no_set(small, tmp_path):
     files = Files(small)
     x = np.nan_to_num(files.dosages[common_variants(files, 300)[0]], nan=1)

@@ -28,6 +28,7 @@ from contra_cli.status import Status
 _LEAST_HOMOZYGOTES = 10
 _LEAST_Z = 3.5
 _LEAST_GAIN = 4  # in chi-squared, over the additive score
+_LEAST_R2 = 0.2
 _LARGEST_P = 0.1  # as a block's
 
 
@@ -38,6 +39,7 @@ class _Contrast:
     levels: Array
     column: Array
     taken: Array  # from the residuals, for a slope of 1
+    information: float
     slope: float
     z: float
 
@@ -50,7 +52,9 @@ class _Contrast:
         taken = residuals.model.residuals_of(column)
         information = max(float(column @ taken), 1e-9)
         slope = float(column @ residuals.values) / information
-        return cls(levels, column, taken, slope, z=slope * np.sqrt(information / residuals.variance))
+        return cls(
+            levels, column, taken, information, slope, z=slope * np.sqrt(information / residuals.variance)
+        )
 
 
 def find_recessive(
@@ -62,29 +66,35 @@ def find_recessive(
     rough = marginals.recessive_z**2
     rows = np.flatnonzero(eligible & (rough > np.maximum(_LEAST_Z**2, marginals.z**2 + _LEAST_GAIN)))
     rows = rows[first_in_each(loci.block_of[rows], -rough[rows])]
-    found = []
+    found, n_eligible = [], eligible.sum()
     for variant in rows[np.argsort(-rough[rows], kind="stable")].tolist():
         contrast = _Contrast.of(variant, residuals)
         column, z = contrast.column, contrast.z
         if abs(z) < _LEAST_Z:
             continue
         own_p = max(_p_value(column, z, residuals), SMALLEST_P)
-        p = own_p * eligible.sum() / loci.n_testable / RECESSIVE_SHARE
+        p = own_p * n_eligible / loci.n_testable / RECESSIVE_SHARE
         if p > _LARGEST_P:
             continue
         checks = _check(variant, contrast.levels, residuals, genome)
         # Homozygotes are the calls most often wrong, so silence from the neighbours is not enough.
         if checks.confirmed[0] and verdict.status_of(checks)[0] == Status.pruned:
-            found.append(_describe(variant, z, own_p, p, fit, eligible))
+            found.append(_describe(variant, contrast, own_p, p, fit, eligible))
             # Its proxies then have nothing left.
             residuals.subtract(contrast.slope * column, contrast.slope * contrast.taken)
+        else:
+            eligible[variant] = False
     return found
 
 
-def _describe(lead: int, z: float, own_p: float, p: float, fit: JointFit, eligible: Array) -> Signal:
-    """Its variant is sought among the lead's neighbours, with the additive effects' prior."""
-    variants = neighbours_of(lead, eligible)
-    variant_z = np.array([_Contrast.of(variant, fit.residuals).z for variant in variants.tolist()])
+def _describe(lead: int, own: _Contrast, own_p: float, p: float, fit: JointFit, eligible: Array) -> Signal:
+    """Its variant is sought among the neighbours in LD with the lead, with the additive effects' prior."""
+    z, linked = own.z, {}
+    for variant in neighbours_of(lead, eligible).tolist():
+        other = _Contrast.of(variant, fit.residuals)
+        if (other.column @ own.taken) ** 2 > _LEAST_R2 * other.information * own.information:
+            linked[variant] = other.z
+    variants, variant_z = np.array(list(linked)), np.array(list(linked.values()))
     correction = min(-special.ndtri(own_p / 2) / abs(z), 1)
     odds = fit.prior.log_odds(fit.prior.log_factors(correction * variant_z, fit.classes[variants]))
     pips = special.softmax(np.r_[odds + np.log(RECESSIVE_SHARE), 0])[:-1]
