@@ -7,7 +7,7 @@ from sklearn.linear_model import Lasso
 from threadpoolctl import threadpool_limits
 
 from contra_cli.genotypes.calls import DOSAGE
-from contra_cli.genotypes.fileset import open_fileset
+from contra_cli.genotypes.sources import open_fileset
 
 
 def d0crt(x, y, alpha):

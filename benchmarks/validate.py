@@ -18,9 +18,9 @@ from contra_cli.commands.calibration import summarise_scores, summarise_sets
 from contra_cli.commands.results import tables_of
 from contra_cli.commands.run import open_study, run_directory
 from contra_cli.config import Settings
-from contra_cli.execution.resources import usable_cores
 from contra_cli.pipeline import stages
 from contra_cli.pipeline.study import Study
+from contra_cli.resources import usable_cores
 from contra_cli.simulation.traits import TraitDesign
 
 LEVELS = [0.1, 0.05]

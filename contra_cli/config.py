@@ -29,6 +29,10 @@ def _prefixes(help: str) -> Any:
     return _setting((), str, "Input", help, path=True, metavar="PREFIX")
 
 
+def _genotype_files(help: str) -> Any:
+    return _setting((), str, "Input", help, path=True, metavar="PATH")
+
+
 def _names(help: str) -> Any:
     return _setting((), str, "Input", help, commas=True, metavar="A,B")
 
@@ -46,8 +50,13 @@ class Settings:
     bfile: tuple[str, ...] = _prefixes("PLINK .bed/.bim/.fam. Repeat it for files split by chromosome.")
     pfile: tuple[str, ...] = _prefixes("PLINK 2 .pgen/.pvar/.psam. It can be repeated too.")
     bpfile: tuple[str, ...] = _prefixes("PLINK 2 .pgen with a .bim and .fam.")
+    bgen: tuple[str, ...] = _genotype_files("BGEN 1.2 or 1.3. It can be repeated too.")
+    sample: tuple[str, ...] = _genotype_files("Their .sample file: one for all, or one for each.")
+    vcf: tuple[str, ...] = _genotype_files("VCF or BCF, with DS, GP or GT. It can be repeated too.")
     bfile_list: tuple[str, ...] = _files("Input", "A list of --bfile prefixes, one a line.")
     pfile_list: tuple[str, ...] = _files("Input", "A list of --pfile prefixes, one a line.")
+    bgen_list: tuple[str, ...] = _files("Input", "A list of --bgen files, one a line.")
+    vcf_list: tuple[str, ...] = _files("Input", "A list of --vcf files, one a line.")
     chr_set: int | None = _count(None, "Input", "Number of autosomes, if the species is not human.", 1, 95)
     pheno: tuple[str, ...] = _files(
         "Input", "Traits, one a column. Without it, the .fam or .psam gives them."
@@ -75,6 +84,7 @@ class Settings:
     geno: float = _share(0.1, "Filters", "Most missing calls for a variant.")
     mind: float = _share(0.1, "Filters", "Most missing calls for a sample.")
     hwe: float | None = _share(None, "Filters", "Least Hardy-Weinberg exact p-value.")
+    min_info: float = _share(0.3, "Filters", "Least imputation quality, for a variant with dosages.")
 
     window: str = _setting("500kb", str, "Pruning", "Window, in kb or in variants.", metavar="500kb|N")
     step: int = _count(1, "Pruning", "Variants that the window moves by.", 1, 10**9)
@@ -110,6 +120,13 @@ class Settings:
     out: str = _setting("contra", str, "Output", "Prefix of the output files.", path=True, metavar="PREFIX")
     work_dir: str | None = _setting(
         None, str, "Output", "Run directory, for resuming.  [default: OUT.work]", path=True, metavar="DIR"
+    )
+    snp_tables: str = _setting(
+        "plain",
+        str,
+        "Output",
+        "How to write each trait's table of variants.",
+        choices=("plain", "gzip", "none"),
     )
     quiet: bool = _setting(False, bool, "Output", "Print only warnings and errors.")
     threads: int | None = _count(None, "Resources", "Threads.  [default: the job's cores]", 1, 4096)
@@ -149,6 +166,10 @@ class Settings:
         """The lists and tables."""
         named = [setting.name for setting in fields(self) if setting.metadata.get("metavar") == "FILE"]
         return [path for name in named for path in getattr(self, name)]
+
+    @property
+    def needs_decoding(self) -> bool:
+        return bool(self.bgen or self.vcf or self.bgen_list or self.vcf_list)
 
     @property
     def window_size(self) -> tuple[int, bool]:

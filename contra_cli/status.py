@@ -53,6 +53,8 @@ class Status(_Code):
     hwe_ancestry = 13, "Suspected artefact: out of equilibrium given ancestry"
     ld_contradicted = 14, "Suspected artefact: its LD neighbours contradict it"
     ld_unconfirmed = 15, "Suspected artefact: its LD neighbours do not confirm it"
+    info = 16, "Poorly imputed (--min-info)"
+    imputation_batch = 17, "Suspected artefact: how well it is imputed follows the trait"
 
 
 ARTEFACTS = [status.name for status in Status if status.meaning.startswith("Suspected artefact")]

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from contra_cli.cli.logs import start_logging
-from contra_cli.cli.options import SETTINGS, GroupedCommand, settings_from, settings_options
+from contra_cli.cli.options import GENOTYPES, SETTINGS, GroupedCommand, settings_from, settings_options
 from contra_cli.errors import InputError
 
 ANALYSIS = [name for name in SETTINGS if name != "make_bed"]
@@ -46,8 +46,28 @@ def run(config: str | None, **options: Any) -> None:
 
 
 @click.command(cls=GroupedCommand)
+@click.argument("index", type=click.IntRange(0), default=0)
+@click.option("--of", "jobs", type=click.IntRange(1), default=1, metavar="N", help="The number of shares.")
+@settings_options(*GENOTYPES, "out", "work_dir", *_PER_JOB)
+def decode(config: str | None, index: int, jobs: int, **options: Any) -> None:
+    """Decode share INDEX of a VCF, BCF or BGEN, as one of N array jobs.
+
+    `plan` and `run` decode whatever is left, so this only spreads that work over nodes.
+
+    \b
+    Example:
+      contra-gwas decode $SLURM_ARRAY_TASK_ID --of 20 --bgen-list chromosomes.txt --out study
+    """
+    settings = settings_from(options)
+    start_logging(settings.quiet)
+    from contra_cli.commands import array_jobs
+
+    array_jobs.decode_share(settings, index, jobs)
+
+
+@click.command(cls=GroupedCommand)
 @click.option("--replace", is_flag=True, help="Give up an unfinished plan with other settings.")
-@click.option("--dry-run", is_flag=True, help="Print the plan, and write nothing.")
+@click.option("--dry-run", is_flag=True, help="Print the plan, and write nothing but decoded genotypes.")
 @click.option("--shell", is_flag=True, help="Print it as shell variables, for scripts that submit jobs.")
 @settings_options(*(name for name in ANALYSIS if name not in ("scheduler", "threads")))
 def plan(config: str | None, replace: bool, dry_run: bool, shell: bool, **options: Any) -> None:

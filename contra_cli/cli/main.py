@@ -78,7 +78,7 @@ class _Program(click.Group):
 _COMMANDS = [
     *(analysis.run, steps.prune, steps.pca, report.report, export.export),
     *(simulate.calibrate, simulate.simulate),
-    *(analysis.plan, analysis.task, analysis.finish, table.table, reproduce.reproduce),
+    *(analysis.decode, analysis.plan, analysis.task, analysis.finish, table.table, reproduce.reproduce),
 ]
 
 

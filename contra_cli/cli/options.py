@@ -14,9 +14,19 @@ from contra_cli.errors import InputError
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 SETTINGS = {setting.name: setting for setting in fields(Settings)}
-GENOTYPE_SOURCES = ("bfile", "pfile", "bpfile", "bfile_list", "pfile_list")
-GENOTYPES = (*GENOTYPE_SOURCES, "chr_set")
-FILTERS = ("keep", "remove", "extract", "exclude", "chr", "maf", "geno", "mind", "hwe")
+GENOTYPE_SOURCES = (
+    "bfile",
+    "pfile",
+    "bpfile",
+    "bgen",
+    "vcf",
+    "bfile_list",
+    "pfile_list",
+    "bgen_list",
+    "vcf_list",
+)
+GENOTYPES = (*GENOTYPE_SOURCES, "sample", "chr_set")
+FILTERS = ("keep", "remove", "extract", "exclude", "chr", "maf", "geno", "mind", "hwe", "min_info")
 PRUNING = ("window", "step", "r2")
 COMMON = ("out", "quiet", "threads", "memory")
 
@@ -109,7 +119,9 @@ def settings_from(options: Mapping[str, Any]) -> Settings:
     """The checked settings among a command's options."""
     ctx = click.get_current_context()
     typed = {
-        name for name in GENOTYPE_SOURCES if ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE
+        name
+        for name in (*GENOTYPE_SOURCES, "sample")
+        if ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE
     }
-    overridden = set(GENOTYPE_SOURCES) - typed if typed else set()
+    overridden = {*GENOTYPE_SOURCES, "sample"} - typed if typed - {"sample"} else set()
     return Settings(**{name: options[name] for name in options.keys() & SETTINGS.keys() - overridden})

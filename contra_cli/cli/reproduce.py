@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from contra_cli.cli.options import GroupedCommand, settings_from, settings_options
-from contra_cli.execution.resources import usable_cores
 from contra_cli.paper import EXPERIMENT_NAMES, RUNS_PER_STUDY
+from contra_cli.resources import usable_cores
 
 _PAPER_RUNS, _QUICK_RUNS = 100, 2
 

@@ -76,7 +76,7 @@ def _trait_choices(options: dict[str, Any]) -> dict[str, Any]:
 @click.command(cls=GroupedCommand)
 @_trait_options
 @_cohort_options
-@settings_options(*GENOTYPES, *FILTERS, "kinship", "seed", *COMMON)
+@settings_options(*GENOTYPES, *FILTERS, "kinship", "seed", "work_dir", *COMMON)
 def simulate(**options: Any) -> None:
     """Simulate a cohort, or traits on your own genotypes.
 
@@ -107,7 +107,7 @@ def simulate(**options: Any) -> None:
 
 @click.command(cls=GroupedCommand)
 @_trait_options
-@settings_options(*(name for name in ANALYSIS if name not in ("scheduler", "work_dir", "genes")))
+@settings_options(*(name for name in ANALYSIS if name not in ("scheduler", "genes", "snp_tables")))
 def calibrate(**options: Any) -> None:
     """Measure the FDR, power and credible sets that `run` has on your genotypes.
 

@@ -18,7 +18,17 @@ from contra_cli.config import PCA_COMMAND_PCS
 
 
 @click.command(cls=GroupedCommand)
-@settings_options(*GENOTYPES, *FILTERS, *PRUNING, "make_bed", *COMMON, maf=0.0, geno=1.0, mind=1.0)
+@settings_options(
+    *GENOTYPES,
+    *(name for name in FILTERS if name != "min_info"),
+    *PRUNING,
+    "make_bed",
+    "work_dir",
+    *COMMON,
+    maf=0.0,
+    geno=1.0,
+    mind=1.0,
+)
 def prune(**options: Any) -> None:
     """Prune variants by LD, as plink2 --indep-pairwise does.
 
@@ -37,7 +47,7 @@ def prune(**options: Any) -> None:
 
 
 @click.command(cls=GroupedCommand)
-@settings_options(*GENOTYPES, *FILTERS, *PRUNING, "pcs", *COMMON, pcs=PCA_COMMAND_PCS)
+@settings_options(*GENOTYPES, *FILTERS, *PRUNING, "pcs", "work_dir", *COMMON, pcs=PCA_COMMAND_PCS)
 def pca(**options: Any) -> None:
     """Find genetic principal components, as `run` does.
 

@@ -7,7 +7,7 @@ import click
 
 from contra_cli.cli.logs import start_logging
 from contra_cli.cli.options import GroupedCommand, settings_from, settings_options
-from contra_cli.execution.resources import usable_cores
+from contra_cli.resources import usable_cores
 from contra_cli.tabular import TRAIN_FRACTION
 
 _TEST = ("fdr", "method", "correction", "train_fraction", "resamples", "screen", "seed")

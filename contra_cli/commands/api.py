@@ -1,6 +1,9 @@
 """The analysis as one Python function."""
 
 import os
+from contextlib import ExitStack
+from dataclasses import replace
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -15,7 +18,7 @@ from contra_cli.gwas.selection.discoveries import TraitResult
 from contra_cli.inputs.frames import table_of
 from contra_cli.inputs.sample_columns import TableSource
 from contra_cli.pipeline import stages
-from contra_cli.pipeline.loading import describe_refusals, load_analysis
+from contra_cli.pipeline.loading import Inputs, describe_refusals, load_analysis
 from contra_cli.pipeline.store import MemoryStore
 from contra_cli.pipeline.study import Study
 
@@ -33,7 +36,14 @@ def run_gwas(
     is_path = isinstance(genotypes, str | os.PathLike)
     settings = Settings(**options, **({"bfile": genotypes} if is_path else {}))
     fileset = None if is_path or genotypes is None else from_pandas_plink(genotypes, settings.chr_set)
-    inputs = load_analysis(settings, fileset, pheno=_sources(pheno, "pheno"), covar=_sources(covar, "covar"))
+    with ExitStack() as stack:
+        if settings.needs_decoding and not settings.work_dir:
+            settings = replace(settings, work_dir=stack.enter_context(TemporaryDirectory()))
+        tables = {"pheno": _sources(pheno, "pheno"), "covar": _sources(covar, "covar")}
+        return _analyse(load_analysis(settings, fileset, **tables))
+
+
+def _analyse(inputs: Inputs) -> dict[str, TraitResult]:
     if inputs.refused_traits:
         raise InputError(describe_refusals(inputs.refused_traits))
     genes = inputs.read_genes()

@@ -15,11 +15,12 @@ from contra_cli.config import Settings
 from contra_cli.errors import InputError
 from contra_cli.execution.memory import affordable_threads
 from contra_cli.execution.threads import run_tasks, thread_pool
+from contra_cli.genotypes.decoding.decoder import decode
 from contra_cli.gwas.parts import Part
 from contra_cli.outputs.provenance import describe_versions
 from contra_cli.pipeline.encoding import fingerprint
 from contra_cli.pipeline.graph import Stage
-from contra_cli.pipeline.loading import Inputs
+from contra_cli.pipeline.loading import Inputs, decoding_folder, decoding_processes, find_genotypes
 from contra_cli.pipeline.plan import Plan, load_plan, save_plan
 from contra_cli.pipeline.stages import STAGES, stage_named, stages_for
 from contra_cli.pipeline.store import RunDirectory
@@ -74,6 +75,16 @@ def plan(settings: Settings, config: str | None, replace: bool, dry_run: bool) -
         pending=[stage.name for stage in STAGES if study.missing(stage)],
         current=directory.load_receipt() == {"plan": planned.id, "files": _file_stamps(study.inputs)},
     )
+
+
+def decode_share(settings: Settings, job: int, jobs: int) -> None:
+    """What `plan` or `run` would otherwise decode alone."""
+    if job >= jobs:
+        raise InputError(f"There is no share {job} of {jobs}; they run from 0 to {jobs - 1}.")
+    files = find_genotypes(settings)
+    run_directory(settings).create()
+    processes = decoding_processes(settings, len(files.samples))
+    decode(files.decodings(decoding_folder(settings)), processes, job, jobs)
 
 
 def _earlier_plan(directory: RunDirectory, *, may_be_damaged: bool) -> Plan | None:

@@ -15,6 +15,7 @@ from contra_cli.pipeline import stages
 from contra_cli.pipeline.loading import load_cohort
 from contra_cli.pipeline.store import MemoryStore
 from contra_cli.pipeline.study import Study
+from contra_cli.wording import shown
 
 log = logging.getLogger(__name__)
 
@@ -27,9 +28,12 @@ def prune(settings: Settings) -> None:
     ids = inputs.variants()["ID"]
     if len(repeated := ids[ids.duplicated()]):
         raise InputError(
-            f"{inputs.fileset.paths[1]} repeats the ID {repeated.iloc[0]}, so a list of IDs would be "
+            f"The genotypes repeat the ID {repeated.iloc[0]}, so a list of IDs would be "
             "ambiguous; name the variants with plink2 --set-all-var-ids."
         )
+    spaced = [name for name in inputs.fileset.samples.iid if settings.make_bed and len(name.split()) != 1]
+    if spaced:
+        raise InputError(f"A .fam cannot hold the ID {shown(spaced[0])}; rename it with bcftools reheader.")
     study = Study(inputs, MemoryStore())
     with thread_pool(study), staged_files() as stage:
         run_stages(study, stages.stages_for(stages.pruned_in))
@@ -40,7 +44,7 @@ def prune(settings: Settings) -> None:
         if settings.make_bed:
             samples = study.get(stages.kept).mask
             variants = inputs.variants(passed[pruned_in])
-            genotypes = inputs.fileset.as_stored(variants.index.to_numpy(), samples)
+            genotypes = inputs.fileset.as_stored(variants.index.to_numpy(), samples).as_called()
             write_bed(stage(paths["bed"]), map(genotypes.read, genotypes.chunks()))
             plink_files.write_bim(stage(paths["bim"]), variants)
             plink_files.write_fam(stage(paths["fam"]), inputs.fileset.samples, samples)

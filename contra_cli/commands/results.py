@@ -3,7 +3,7 @@
 import json
 import logging
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ from contra_cli.inputs.genes import Genes
 from contra_cli.outputs.annotation import plotted_genes, stored_genes, stored_partners, with_genes
 from contra_cli.outputs.atomic import check_outputs, staged_files
 from contra_cli.outputs.closing import describe_selection
-from contra_cli.outputs.names import output_path, trait_labels, trait_tables
+from contra_cli.outputs.names import output_path, possible_tables, trait_labels, trait_tables
 from contra_cli.outputs.provenance import write_config
 from contra_cli.outputs.report.findings import Findings, TraitDigest, most_to_show
 from contra_cli.outputs.saved import SUMMARY_FORMAT
@@ -65,7 +65,7 @@ def _trait_stems(inputs: Inputs) -> dict[str, str]:
 
 
 def result_paths(inputs: Inputs) -> list[Path]:
-    tables = [path for stem in _trait_stems(inputs).values() for path in trait_tables(stem)]
+    tables = [path for stem in _trait_stems(inputs).values() for path in possible_tables(stem)]
     return [*run_files(inputs.settings.out), *tables]
 
 
@@ -127,16 +127,15 @@ class _Written:
 
 
 def _write_trait(
-    inputs: Inputs, evidence: Evidence, genes: Genes | None, paths: Iterable[Path], *, drawn: bool
+    inputs: Inputs, evidence: Evidence, genes: Genes | None, paths: dict[str, Path], *, drawn: bool
 ) -> _Written:
     result = tables_of(inputs, evidence, genes)
-    snps, loci = paths
-    write_tsv(result.snps, snps)
-    write_tsv(result.loci, loci)
+    for kind, path in paths.items():
+        write_tsv(getattr(result, kind), path)
     partners, fdr = stored_partners(evidence.partners), inputs.settings.fdr
     findings = Findings.of(result.snps, result.loci, fdr, result.signals, partners, genes)
     return _Written(
-        entry=asdict(evidence.trait) | {"snps": snps.name, "loci": loci.name},
+        entry=asdict(evidence.trait) | {kind: path.name for kind, path in paths.items()},
         digest=TraitDigest.of(findings, drawn),
         closing_lines=describe_selection(evidence.trait, findings, fdr),
         signals=result.signals,
@@ -164,14 +163,15 @@ def write_results(
     with staged_files() as stage:
 
         def write_trait(number: int) -> _Written:
-            paths = map(stage, trait_tables(stems[inputs.traits[number].name]))
+            tables = trait_tables(stems[inputs.traits[number].name], settings.snp_tables)
+            paths = {kind: stage(path) for kind, path in tables.items()}
             return _write_trait(inputs, evidence_of(number), genes, paths, drawn=number in in_full)
 
         writing = study.ordered_map(write_trait, analysed)  # on the pool, while this thread draws
         from contra_cli.outputs.report.page import DrawnReport
 
         summary = {"format": SUMMARY_FORMAT, "version": __version__, "settings": asdict(settings)}
-        summary |= asdict(first.cohort)
+        summary |= asdict(first.cohort) | {"dosages": first.info is not None}
         drawn = DrawnReport(summary, len(in_full))
         traits = []
         for written in writing:
@@ -188,17 +188,18 @@ def write_results(
         warn_of_few_draws(settings, first.cohort.blocks)
         warn_against_pooling(inputs, first)
         new_stems = [stems[entry["name"]] for entry in entries]
-        stale = _find_stale(settings.out, new_stems, [stems[name] for name in refused], stage)
+        stale = _find_stale(settings, new_stems, [stems[name] for name in refused], stage)
         summary |= {"traits": entries, "failed_traits": failed}
         summary |= {"warnings": transcript.warnings(), "notes": transcript.notes()}
         summary |= {"signals": files.signals.name, **_for_regional_plots(traits, genes, inputs)}
         drawn.write(settings.out, stage(files.report), summary, settings.fdr)
         stage(files.summary).write_text(json.dumps(summary) + "\n")
         write_config(stage(files.config), settings)
-        tables = trait_tables(new_stems[0] if len(new_stems) == 1 else f"{settings.out}.TRAIT")
-        log.info(
-            "Results: %s, %s and %s. Report: %s. Log: %s.", files.signals, *tables, files.report, files.log
+        tables = trait_tables(
+            new_stems[0] if len(new_stems) == 1 else f"{settings.out}.TRAIT", settings.snp_tables
         )
+        names = ", ".join(map(str, [files.signals, *tables.values()]))
+        log.info("Results: %s. Report: %s. Log: %s.", names, files.report, files.log)
         stage(files.log).write_text(transcript.text(), encoding="utf-8")
         last_check()
         set_aside(settings.out, stale)
@@ -215,13 +216,18 @@ def _for_regional_plots(traits: list[_Written], genes: Genes | None, inputs: Inp
 
 
 def _find_stale(
-    out: str, written: list[str], refused: list[str], stage: Callable[[Path], Path]
+    settings: Settings, written: list[str], refused: list[str], stage: Callable[[Path], Path]
 ) -> list[Path]:
     """The earlier files to set aside. Tables of traits that this run was not asked for stay."""
-    stale = outdated_files(out, refused, {stem: map(stage, trait_tables(stem)) for stem in written})
+    out = settings.out
+    staged = {
+        stem: {path: stage(path) for path in trait_tables(stem, settings.snp_tables).values()}
+        for stem in written
+    }
+    stale = outdated_files(out, refused, staged)
     if stale:
         log.info("Moved %s of an earlier run to %s.", counted(len(stale), "outdated file"), stale_folder(out))
-    own = {path for stem in (*written, *refused) for path in trait_tables(stem)}
+    own = {path for stem in (*written, *refused) for path in possible_tables(stem)}
     if others := [path.name for path in earlier_tables(run_files(out).summary) if path not in own]:
         log.warning("Tables of an earlier run's other traits stay as they were: %s.", listed(others))
     return stale

@@ -16,13 +16,13 @@ from threadpoolctl import threadpool_limits
 
 from contra_cli.errors import InputError
 from contra_cli.execution.memory import affordable_threads
-from contra_cli.execution.resources import usable_memory_mb
 from contra_cli.execution.threads import TaskRunner, on_threads
 from contra_cli.pipeline.graph import Stage
 from contra_cli.pipeline.plan import Plan
 from contra_cli.pipeline.stages import stage_named
 from contra_cli.pipeline.store import RunDirectory
 from contra_cli.pipeline.study import Study
+from contra_cli.resources import usable_memory_mb
 
 if TYPE_CHECKING:
     from distributed import Client, Future

@@ -8,19 +8,20 @@ import logging
 import numpy as np
 
 from contra_cli.errors import InputError
-from contra_cli.execution.resources import usable_cores, usable_memory_mb
 from contra_cli.genotypes.king import MOST_MARKERS
-from contra_cli.genotypes.view import chunk_rows, variant_bytes
+from contra_cli.genotypes.view import chunk_rows, dosage_bytes, variant_bytes
 from contra_cli.gwas.cohort.candidates import count_shards
 from contra_cli.gwas.cohort.structure import MOST_PCS
 from contra_cli.gwas.joint.random_effect import MOST_ENTRIES
 from contra_cli.pipeline import stages
 from contra_cli.pipeline.study import Study
+from contra_cli.resources import usable_cores, usable_memory_mb
 
 log = logging.getLogger(__name__)
 
 _MB = 2**20
 _LIBRARIES = 450 * _MB
+_DOSAGE_TERMS = 500  # of a sparse model, each of which is held as floats, twice while it is laid out
 _MATRIX_COPIES = 12  # the matrix, recent eigenvectors, and the work space of finding them in double precision
 
 
@@ -32,6 +33,8 @@ def estimate_bytes(study: Study) -> tuple[int, int]:
     pcs = min(MOST_PCS, n) if settings.pcs is None else settings.pcs
     columns = pcs + len(inputs.covariates.names) + 2
     chunk = min(chunk_rows(n), variants) * variant_bytes(n)
+    if inputs.fileset.has_dosages:  # Over a thread's four chunks: two whole ones, and a model's terms.
+        chunk += dosage_bytes(min(chunk_rows(n), variants), n) // 2 + 2 * n * _DOSAGE_TERMS
     shared = _LIBRARIES + 300 * variants + n * (600 + 8 * len(inputs.traits))
     # The basis of some 12 iterations, and working copies of a block.
     components = 8 * n * 18 * (pcs + 20) if pcs else 0

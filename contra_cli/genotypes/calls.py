@@ -37,3 +37,11 @@ def level_of(call: int, levels: tuple[float, float, float, float]) -> float:
     homozygous = levels[TWO] if call == TWO else levels[ZERO]
     other = levels[ONE] if call == ONE else levels[MISSING]
     return homozygous if (call == TWO) | (call == ZERO) else other
+
+
+@inlined
+def level_at(dosage: float, levels: tuple[float, float, float, float]) -> float:
+    """Between those of the calls on either side. NaN is missing."""
+    low, high = levels[ONE] - levels[ZERO], levels[TWO] - levels[ONE]
+    between = levels[ONE] + (dosage - np.float32(1)) * (high if dosage > 1 else low)
+    return between if dosage == dosage else levels[MISSING]  # type: ignore[return-value]

@@ -9,10 +9,11 @@ from typing import Protocol
 import numpy as np
 
 from contra_cli.arrays import Array
+from contra_cli.genotypes.calls import DOSAGE, MISSING
 from contra_cli.genotypes.twobit.lanes import from_lanes, to_lanes
 from contra_cli.genotypes.twobit.products import LARGEST_INTEGER, Columns
 
-__all__ = ["LARGEST_INTEGER", "Chunk", "Columns", "arrange", "restore"]
+__all__ = ["LARGEST_INTEGER", "Chunk", "Columns", "arrange", "dosages_of", "restore"]
 
 
 def arrange(values: Array) -> Array:
@@ -42,13 +43,22 @@ class Chunk(Protocol):
         """A copy in which they are missing."""
 
     def calls(self, rows: Array | int) -> Array:
-        """Each sample's call, along the last axis."""
+        """Each sample's call, or the nearest to its dosage, along the last axis."""
 
     def hard_calls(self) -> Array:
         """For this folder's LD, kinship and .bed writer, which alone can read the result."""
 
     def counts(self, samples: Array | None = None) -> Array:
         """(variants, 4): how many of the masked samples have each call."""
+
+    def dosages(self, rows: Array) -> Array | None:
+        """(rows, samples), with NaN for missing; or None if the calls are all that there is."""
+
+    def moments(self, samples: Array | None = None, counts: Array | None = None) -> tuple[Array, Array]:
+        """Counts that have the dosages' sum and sum of squares, and the least variance that those leave.
+
+        The former may be fractions, or negative. For hard calls they are `counts`, if the caller has those.
+        """
 
     def missing_by_sample(self, groups: Array, n_groups: int) -> Array:
         """(n_groups, samples): the missing calls at the variants of each group."""
@@ -92,7 +102,15 @@ class Chunk(Protocol):
     ) -> float:
         """One sweep of coordinate descent on a weighted, L1-penalised sum of squares.
 
-        A term is a row with a level for each call. The last three arguments are arranged. It updates `beta`,
-        `curvatures` and the predictor's `change` for the `moving` terms, and returns the largest step,
-        as a gradient.
+        A term is a row with a level for each call, and dosages lie between. The last three arguments are
+        arranged. It updates `beta`, `curvatures` and the predictor's `change` for the `moving` terms,
+        and returns the largest step, as a gradient.
         """
+
+
+def dosages_of(chunk: Chunk) -> Array:
+    """(variants, samples), with NaN for missing."""
+    rows = np.arange(len(chunk))
+    if (dosages := chunk.dosages(rows)) is not None:
+        return dosages
+    return np.where(np.arange(4) == MISSING, np.nan, DOSAGE)[chunk.calls(rows)]

@@ -8,15 +8,24 @@ import numpy as np
 
 from contra_cli.arrays import Array
 from contra_cli.genotypes.chunk import Chunk
+from contra_cli.genotypes.dosages import units
+from contra_cli.genotypes.dosages.dosage_chunk import MOST_HELD, DosageChunk
 from contra_cli.genotypes.twobit.packed import SampleSubset, drop_heterozygotes, pack, swap_alleles, words
 from contra_cli.genotypes.twobit.packed_chunk import PackedChunk
 from contra_cli.genotypes.twobit.packing import padded_width
 from contra_cli.observations import MALE
 
+_SUBSET_AT_ONCE = 2**20  # Chosen: dosages.
+
 
 class Source(Protocol):
+    has_dosages: bool
+
     def read(self, indices: Array) -> Array:
-        """New rows of two-bit codes for all its samples. Thread-safe."""
+        """New rows of two-bit codes for all its samples. A doubtful dosage is missing. Thread-safe."""
+
+    def read_dosages(self, indices: Array) -> Array:
+        """New rows in `units`. Thread-safe."""
 
     def fingerprint(self) -> object:
         """Differs whenever the genotypes do."""
@@ -30,12 +39,21 @@ class Genotypes:
     variants: Array  # indices into the source's variants
     swapped: Array  # for each variant, whether REF is counted in place of ALT
     male_haploid: Array  # for each variant, whether a male's heterozygous call is an error
+    has_dosages: bool
 
     @classmethod
     def as_stored(cls, source: Source, kept: Array, sexes: Array, variants: Array) -> "Genotypes":
         """Counting ALT, and with every heterozygous call."""
         untouched = np.zeros(len(variants), bool)
-        return cls(source, kept, sexes, variants, swapped=untouched, male_haploid=untouched)
+        return cls(
+            source,
+            kept,
+            sexes,
+            variants,
+            swapped=untouched,
+            male_haploid=untouched,
+            has_dosages=source.has_dosages,
+        )
 
     def __len__(self) -> int:
         return len(self.variants)
@@ -49,6 +67,10 @@ class Genotypes:
         return self.sexes[self.kept]
 
     @cached_property
+    def _males(self) -> Array:
+        return self.sex == MALE
+
+    @cached_property
     def _subset(self) -> SampleSubset | None:
         return None if self.kept.all() else SampleSubset(self.kept)
 
@@ -60,12 +82,35 @@ class Genotypes:
             male_haploid=self.male_haploid[rows],
         )
 
+    def as_called(self) -> "Genotypes":
+        """The files' own hard calls."""
+        return replace(self, has_dosages=False)
+
+    def _read_dosages(self, rows: Array) -> Array:
+        variants = self.variants[rows]
+        if self._subset:  # The source may have far more samples, so it is read a little at a time.
+            found, step = (
+                np.empty((len(rows), self.n_samples), np.uint16),
+                max(_SUBSET_AT_ONCE // len(self.kept), 1),
+            )
+            for start in range(0, len(rows), step):
+                own = slice(start, start + step)
+                self.source.read_dosages(variants[own]).compress(self.kept, axis=1, out=found[own])
+        else:
+            found = self.source.read_dosages(variants)
+        units.recount(found, self.swapped[rows], self.male_haploid[rows], self._males)
+        return found
+
     def read(self, rows: Array | slice) -> Chunk:
+        if self.has_dosages:
+            own = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows
+            own = np.flatnonzero(own) if own.dtype == bool else own
+            return DosageChunk(lambda chosen: self._read_dosages(own[chosen]), len(own), self.n_samples)
         packed = self.source.read(self.variants[rows])
         if self._subset:
             packed = self._subset(packed)
         if (haploid := self.male_haploid[rows]).any():
-            drop_heterozygotes(packed, haploid, self.sex == MALE)
+            drop_heterozygotes(packed, haploid, self._males)
         swap_alleles(words(packed), self.swapped[rows])
         return PackedChunk(packed, self.n_samples)
 
@@ -87,6 +132,11 @@ def chunk_of(calls: Array) -> Chunk:
 def variant_bytes(n_samples: int) -> int:
     """What one variant takes in a chunk."""
     return padded_width(n_samples)
+
+
+def dosage_bytes(n_variants: int, n_samples: int) -> int:
+    """The most that a chunk of dosages holds beside its calls."""
+    return 2 * min(n_variants * n_samples, MOST_HELD)
 
 
 def chunk_rows(n_samples: int) -> int:

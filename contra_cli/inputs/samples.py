@@ -70,6 +70,13 @@ class Samples:
             names = listed([name.replace("\t", " ") for name in repeated])
             raise InputError(f"{self.path} has duplicate sample IDs: {names}; give each sample its own.")
 
+    @classmethod
+    def named(cls, iids: list[str], path: Path, fids: Array | None = None) -> "Samples":
+        """Of unknown sex and parents."""
+        none = np.full(len(iids), NO_ID, object)
+        sex = np.full(len(iids), UNKNOWN_SEX, np.int8)
+        return cls(none if fids is None else fids, np.array(iids, object), none, none, sex, path=str(path))
+
     def __len__(self) -> int:
         return len(self.iid)
 

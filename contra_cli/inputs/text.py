@@ -40,7 +40,7 @@ def read_blocks(path: str | Path, rows: limits.Limit) -> Iterator[tuple[int, str
     not_text = InputError(f"{path} is not UTF-8 text; save it as plain text or CSV in UTF-8.")
     check_size(path, rows)
     with opened(path) as file:
-        stream = io.TextIOWrapper(_decompressed(file), "utf-8-sig")
+        stream = io.TextIOWrapper(decompressed(file), "utf-8-sig")
         line = 1
         try:
             while text := stream.read(_BLOCK):
@@ -58,7 +58,7 @@ def read_blocks(path: str | Path, rows: limits.Limit) -> Iterator[tuple[int, str
             raise not_text from None
 
 
-def _decompressed(file: io.BufferedReader) -> IO[bytes]:
+def decompressed(file: io.BufferedReader) -> IO[bytes]:
     codec = _CODECS.get(file.peek(2)[:2])
     return pa.CompressedInputStream(file, codec) if codec else file
 
@@ -68,7 +68,7 @@ def check_size(path: str | Path, rows: limits.Limit) -> None:
     if not is_file(path):  # A pipe can be read only once.
         return
     with opened(path) as file:
-        stream = _decompressed(file)
+        stream = decompressed(file)
         if stream is file and Path(path).stat().st_size <= 2 * rows.most:
             return
         lines = length = 0

@@ -63,14 +63,14 @@ def _positions(column: Column) -> Array:
 
 
 def variant_table(parts: Sequence[pa.Table]) -> pd.DataFrame:
-    """Join files' columns, and add MULTIALLELIC."""
+    """Join files' columns."""
     cells = pa.concat_tables(parts)
     encoded = cells["CHROM"].combine_chunks().dictionary_encode()
     columns = {
         "CHROM": pd.Categorical.from_codes(encoded.indices.to_numpy(), encoded.dictionary.to_pylist()),
         "POS": cells["POS"].to_numpy().copy(),
         **{name: pd.arrays.ArrowStringArray(cells[name]) for name in ("ID", "REF", "ALT", "CM")},
-        "MULTIALLELIC": allele_counts(cells) > 2,
+        "MULTIALLELIC": cells["MULTIALLELIC"].to_numpy(),
     }
     return pd.DataFrame(columns, copy=False)
 
@@ -93,6 +93,11 @@ def with_kinds(variants: pd.DataFrame, autosomes: int | None) -> pd.DataFrame:
 
 def allele_counts(cells: pa.Table) -> Array:
     return pc.count_substring(cells["ALT"], ",").to_numpy() + 2
+
+
+def flag_multiallelic(cells: pa.Table) -> pa.Table:
+    """The flag stays on each allele's row once they are split."""
+    return cells.append_column("MULTIALLELIC", pa.array(allele_counts(cells) > 2))
 
 
 def chromosome_numbers(variants: pd.DataFrame) -> Array:

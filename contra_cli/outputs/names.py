@@ -16,8 +16,14 @@ def output_path(prefix: str | Path, suffix: str) -> Path:
     return Path(f"{prefix}.{suffix}")
 
 
-def trait_tables(stem: str) -> tuple[Path, Path]:
-    return output_path(stem, "snps.tsv"), output_path(stem, "loci.tsv")
+def trait_tables(stem: str, snp_tables: str) -> dict[str, Path]:
+    """By their keys in the summary."""
+    snps = {"plain": "snps.tsv", "gzip": "snps.tsv.gz"}.get(snp_tables)
+    return ({"snps": output_path(stem, snps)} if snps else {}) | {"loci": output_path(stem, "loci.tsv")}
+
+
+def possible_tables(stem: str) -> list[Path]:
+    return [trait_tables(stem, "gzip")["snps"], *trait_tables(stem, "plain").values()]
 
 
 class ExportFiles(NamedTuple):

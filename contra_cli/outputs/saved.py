@@ -35,11 +35,15 @@ class SavedRun:
             )
 
     def file(self, trait: str, kind: str) -> Path:
+        if kind not in self.traits[trait]:
+            raise InputError(
+                f"{self.prefix} was run with --snp-tables none; run it again without, which reuses its work."
+            )
         return self.path.with_name(Path(self.traits[trait][kind]).name)
 
     def stem(self, trait: str) -> str:
         """The prefix of its files."""
-        return str(self.file(trait, "snps")).removesuffix(".snps.tsv")
+        return str(self.file(trait, "loci")).removesuffix(".loci.tsv")
 
     def table(
         self, trait: str, kind: str, names: Sequence[str], optional: Sequence[str] = ()

@@ -11,17 +11,22 @@ from contra_cli.outputs.names import (
     TRAIT_FIGURES,
     export_files,
     output_path,
-    trait_tables,
+    possible_tables,
 )
 
 
-def outdated_files(prefix: str, refused: Iterable[str], staged: Mapping[str, Iterable[Path]]) -> list[Path]:
-    """The files of refused traits, and the figures and scans exported from tables that change.
+def outdated_files(prefix: str, refused: Iterable[str], staged: Mapping[str, dict[Path, Path]]) -> list[Path]:
+    """Refused traits' files, tables in another form, and what was exported from tables that change.
 
-    Traits are given by the prefix of their files. `staged` has each one's new tables.
+    Traits are given by the prefix of their files. `staged` has each one's new tables, and where they now are.
     """
-    changed = [stem for stem, tables in staged.items() if not all(map(_is_same, trait_tables(stem), tables))]
-    paths = [table for stem in refused for table in trait_tables(stem)]
+    changed = [stem for stem, tables in staged.items() if not all(map(_is_same, tables, tables.values()))]
+    paths = [
+        table
+        for stem in (*refused, *staged)
+        for table in possible_tables(stem)
+        if table not in staged.get(stem, ())
+    ]
     paths += [figure for stem in (*refused, *changed) for figure in _figures(stem, TRAIT_FIGURES)]
     paths += [path for stem in (*refused, *changed) for path in export_files(stem)]
     paths += _figures(prefix, COHORT_FIGURES) if changed else []
@@ -50,7 +55,17 @@ def earlier_tables(summary: Path) -> list[Path]:
     """Those that the summary of the last run lists, and that are still there."""
     try:
         traits = json.loads(summary.read_bytes())["traits"]
-        paths = [summary.with_name(Path(trait[table]).name) for trait in traits for table in ("snps", "loci")]
-    except (OSError, ValueError, LookupError, TypeError):  # No run, or none that can be told of.
+        paths = [
+            summary.with_name(Path(trait[table]).name)
+            for trait in traits
+            for table in trait.keys() & {"snps", "loci"}
+        ]
+    except (
+        OSError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+    ):  # No run, or none that can be told of.
         return []
-    return [path for path in paths if path.is_file()]
+    return sorted(path for path in paths if path.is_file())

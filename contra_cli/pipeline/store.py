@@ -17,6 +17,7 @@ import numpy as np
 from contra_cli.errors import InputError
 from contra_cli.outputs.atomic import staged_files
 from contra_cli.pipeline.encoding import RECORD, Arrays
+from contra_cli.pipeline.loading import DECODED
 from contra_cli.pipeline.npz import array_names, read_array
 from contra_cli.pipeline.stages import STAGES
 
@@ -74,7 +75,7 @@ def _is_unused(path: Path) -> bool:
     return (
         path.is_dir()
         and not path.stat().st_mode & stat.S_ISVTX
-        and all(_LITTER.fullmatch(entry.name) for entry in path.iterdir())
+        and all(_LITTER.fullmatch(entry.name) or entry.name == DECODED for entry in path.iterdir())
     )
 
 

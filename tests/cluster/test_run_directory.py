@@ -5,7 +5,7 @@ import shutil
 import pytest
 from studies import Files, refusal, succeed, table_bytes
 
-from contra_cli.execution import resources
+from contra_cli import resources
 from contra_cli.genotypes import fileset
 
 

@@ -31,7 +31,7 @@ def noise():
 
 def test_the_tables_agree_and_the_sets_hold_the_causal_variants(small, reference):
     snps, loci, signals = (read_tsv(f"{reference}.{kind}.tsv") for kind in ("snps", "loci", "signals"))
-    assert list(signals) == COLUMNS.split() and list(snps)[-3:] == ["SELECTED", "PIP", "SIGNAL"]
+    assert list(signals) == COLUMNS.split() and list(snps)[-3:] == ["PIP", "SIGNAL", "INFO"]
     selected = loci.query("SELECTED == 1").set_index("LOCUS")
     assert signals["LOCUS"].unique().tolist() == selected.index.tolist()
     assert (snps["PIP"].notna() == snps["LOCUS"].isin(selected.index)).all()

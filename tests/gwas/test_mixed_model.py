@@ -58,7 +58,7 @@ def scan_of(y, codes, rng):
     design = np.stack([np.ones(len(y)), rng.normal(size=len(y))]).astype(np.float32)
     spectrum = Spectrum(Kin([], measured=False, families=np.arange(len(y))), everyone, 0)
     scan = Scan(Regression(Family(True), y, everyone, design, spectrum), y, Unrelated())
-    return scan.effects(chunk := chunk_of(codes), chunk.counts())
+    return scan.effects(chunk := chunk_of(codes), chunk.counts(), calls.mean_dosage(chunk.counts()))
 
 
 def test_with_few_cases_the_scan_is_calibrated_and_its_columns_agree():

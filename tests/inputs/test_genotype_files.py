@@ -9,7 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from readers import read_traits
 
-from contra_cli.genotypes.fileset import from_pandas_plink, open_fileset, read_prefix_list
+from contra_cli.genotypes.fileset import from_pandas_plink
+from contra_cli.genotypes.prefixes import read_prefix_list
+from contra_cli.genotypes.sources import open_fileset
 from contra_cli.genotypes.twobit import bed
 
 
@@ -86,8 +88,8 @@ def test_files_that_are_not_there(prefix, refusal):
     assert "--bfile or --pfile" in refusal(open_fileset, [], [])
     assert "absent.bed was not found" in refusal(open_fileset, ["absent"], [])
     assert "give it with --bfile" in refusal(open_fileset, [], [prefix])
-    assert "plink2 --vcf a.vcf.gz --make-pgen --out a" in refusal(open_fileset, ["a.vcf.gz"], [])
-    assert "plink2 --bgen a.bgen ref-first" in refusal(open_fileset, [], ["a.bgen"])
+    assert "a.vcf.gz needs --vcf" in refusal(open_fileset, ["a.vcf.gz"], [])
+    assert "a.bgen needs --bgen" in refusal(open_fileset, [], ["a.bgen"])
     Path(f"{prefix}.bim").unlink()
     assert "x.bim cannot be read" in refusal(open_fileset, [prefix], [])
 
@@ -171,20 +173,12 @@ def vcf(*records):
     return (header + "\n".join(records) + "\n").replace(" ", "\t")
 
 
-def test_multiallelic_variants_are_flagged(tmp_path, write, plink2, alt_counts):
+def test_a_multiallelic_record_gives_a_row_for_each_allele(tmp_path, write, plink2, alt_counts):
     source = write(vcf("1 1 m A C,G . . . GT 0/2 0/1 1/2", "1 2 b A C . . . GT 0|1 ./. 1/1"), "in.vcf")
     plink2("--vcf", source, "--make-pgen", "--out", "p")
     fileset = open_fileset([], [str(tmp_path / "p")])
-    assert list(fileset.variants["MULTIALLELIC"]) == [True, False]
-    assert alt_counts(fileset)[1].tolist() == [1, -1, 2]
-
-
-def test_dosages_are_explained(tmp_path, write, plink2, alt_counts, caplog):
-    caplog.set_level("INFO")
-    source = write(vcf("1 1 d A C . . . DS 0.05 0.6 2"), "in.vcf")
-    plink2("--vcf", source, "dosage=DS", "--make-pgen", "--out", "p")
-    assert alt_counts(open_fileset([], [str(tmp_path / "p")])).tolist() == [[0, -1, 2]]
-    assert "Only its hard calls are used" in caplog.text
+    assert fileset.variants[["ID", "ALT"]].to_numpy().tolist() == [["m", "C"], ["b", "C"], ["m", "G"]]
+    assert alt_counts(fileset).tolist() == [[0, 1, 1], [1, -1, 2], [1, 0, 1]] and not fileset.has_dosages
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")

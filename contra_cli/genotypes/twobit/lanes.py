@@ -9,7 +9,7 @@ from contra_cli.arrays import Array
 from contra_cli.genotypes.calls import DOSAGE, MISSING
 from contra_cli.genotypes.twobit.packed import padded_size
 from contra_cli.inference.shrinkage import soft_threshold
-from contra_cli.jit import kernel
+from contra_cli.jit import inlined, kernel
 
 
 def to_lanes(values: Array) -> Array:
@@ -96,6 +96,17 @@ def decode_centred(packed: Array, means: Array) -> Array:
     return values
 
 
+@inlined
+def coordinate_step(
+    k: int, gradient: np.float32, curvature: np.float32, penalties: Array, beta: Array, curvatures: Array
+) -> float:
+    """Update one term's coefficient and curvature, and return how far the former moved."""
+    curvatures[k] = curvature + 1e-6
+    move = soft_threshold(beta[k] * curvatures[k] + gradient, penalties[k]) / curvatures[k] - beta[k]
+    beta[k] += move
+    return move
+
+
 @kernel
 def sweep(
     packed: Array,
@@ -121,10 +132,8 @@ def sweep(
                 weighted = x * weights[lane, b]
                 gradient += x * residuals[lane, b] - weighted * change[lane, b]
                 curvature += x * weighted
-        curvatures[k] = curvature + 1e-6
-        move = soft_threshold(beta[k] * curvatures[k] + gradient, penalties[k]) / curvatures[k] - beta[k]
+        move = coordinate_step(k, gradient, curvature, penalties, beta, curvatures)
         if move:
-            beta[k] += move
             add_variant(row, levels[k], move, change)
             largest = max(largest, abs(move) * curvatures[k])
     return largest

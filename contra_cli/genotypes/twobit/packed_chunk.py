@@ -45,6 +45,12 @@ class PackedChunk:
     def counts(self, samples: Array | None = None) -> Array:
         return packed.count_codes(self._rows, np.ones(self._n_samples, bool) if samples is None else samples)
 
+    def dosages(self, rows: Array) -> None:
+        return None
+
+    def moments(self, samples: Array | None = None, counts: Array | None = None) -> tuple[Array, Array]:
+        return self.counts(samples) if counts is None else counts, np.zeros(len(self))
+
     def missing_by_sample(self, groups: Array, n_groups: int) -> Array:
         return packed.count_missing_by_sample(self._rows, self._n_samples, groups, n_groups)
 

@@ -50,6 +50,17 @@ class Columns:
             one[:n_samples, : part.shape[1]] = part
             two[:n_samples, : part.shape[1]] = part * of_two[start : start + lanes]
             self.groups.append((one, two))
+        self._shape = n_samples, self.width - squared
+        self._dense: list[Array] | None = None
+
+    @property
+    def dense(self) -> list[Array]:
+        """For BLAS: the columns that multiply the dosage, and those that multiply its square."""
+        if self._dense is None:
+            n_samples, n_linear = self._shape
+            values = np.hstack([one[:n_samples] for one, _ in self.groups], dtype=np.float32)[:, : self.width]
+            self._dense = [part.copy() for part in np.split(values, [n_linear], axis=1)]
+        return self._dense
 
 
 def column_sums(dosages: Digits, columns: Columns) -> tuple[Array, Array]:

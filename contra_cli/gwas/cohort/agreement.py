@@ -36,7 +36,7 @@ def judge_components(passed: Passed, markers: Array, found: Components, ordered_
     samples to markers is measured, by a jackknife over segments of the genome.
     """
     values = found.values
-    trace = sum_of_squares(passed.counts[markers]) @ marker_weights(passed.means[markers])
+    trace = sum_of_squares(passed.moments[markers]) @ marker_weights(passed.means[markers])
     bulk = (trace - values.cumsum()).clip(0) / (passed.n_samples - 2 - np.arange(len(values))).clip(1)
 
     def over_edge(pcs: Array | slice, ratio: Array) -> Array:

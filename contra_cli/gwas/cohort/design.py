@@ -108,7 +108,7 @@ def project_variants(part: Part, passed: Passed, design: Design) -> Array:
 
 def join_projections(passed: Passed, shards: Sequence[Array]) -> Projections:
     loadings = np.concatenate(list(shards))
-    total = sum_of_squares(passed.counts)
+    total = sum_of_squares(passed.moments)
     left = total - np.einsum("ij,ij->i", loadings, loadings)
     return Projections(
         loadings, np.sqrt(np.where(left > _COLLINEAR_VARIANT * total, left, np.inf) / passed.n_samples)

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 _LONG_RANGE_LD = ((2, 133, 139), (5, 44, 53), (6, 25, 35), (8, 7, 14), (11, 45, 58), (17, 43, 47))
 # Chosen:
 _MOST_MARKERS = 200_000
+_MOST_DOUBT = 0.05
 _CLEAR_OF_NOISE = 1.2  # times the eigenvalue at the edge of the block
 _LARGEST_ANGLE = 0.02  # between a converged PC and the exact one
 _CHEAP_CALLS = 1e9  # PCs within the noise get the iterations that so many genotypes pay for,
@@ -39,6 +40,8 @@ def choose_markers(candidates: Candidates, passed: Passed, pruned_in: Array) -> 
     rows = pruned_in[~passed.sex_linked[pruned_in]]
     if candidates.human:
         rows = rows[~_in_long_range_ld(passed.sites.where(rows))]
+    if len(rows):  # A doubtful dosage lies near the mean, in everyone alike.
+        rows = rows[passed.doubt[rows] <= max(_MOST_DOUBT, np.median(passed.doubt[rows]))]
     return spread_evenly(rows, _MOST_MARKERS)
 
 

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 def check_sexes(candidates: Candidates, kept: KeptSamples, ordered_map: OrderedMap) -> Ploidy:
     sites = candidates.sites
-    genotypes = replace(candidates.genotypes, kept=kept.mask)
+    genotypes = replace(candidates.genotypes.as_called(), kept=kept.mask)
     if candidates.haploid:
         everywhere = np.ones(len(sites), bool)
         return Ploidy(np.full_like(genotypes.sex, MALE), haploid=everywhere, sex_linked=~everywhere)

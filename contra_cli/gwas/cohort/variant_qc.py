@@ -1,4 +1,4 @@
-"""--geno, --hwe and --maf."""
+"""--geno, --hwe, --maf and --min-info."""
 
 import logging
 from collections.abc import Sequence
@@ -8,7 +8,17 @@ import numpy as np
 
 from contra_cli.arrays import Array, Columnar
 from contra_cli.errors import InputError
-from contra_cli.genotypes.calls import DOSAGE, MISSING, ONE, TWO, ZERO, called, mean_dosage, varies
+from contra_cli.genotypes.calls import (
+    DOSAGE,
+    MISSING,
+    ONE,
+    TWO,
+    ZERO,
+    called,
+    mean_dosage,
+    sum_of_squares,
+    varies,
+)
 from contra_cli.genotypes.chunk import Chunk
 from contra_cli.genotypes.view import Genotypes
 from contra_cli.gwas.cohort.candidates import Candidates, Sites
@@ -28,11 +38,15 @@ class Filters:
     maf: float
     geno: float
     hwe: float | None
+    min_info: float
 
 
 @dataclass(frozen=True, eq=False)
 class Tallies(Columnar):
     counts: Array  # of ALT's calls
+    moments: Array  # of its dosages
+    doubt: Array
+    info: Array
     frequency: Array  # of ALT, in the founders
     missing_rate: Array
     varies: Array
@@ -50,6 +64,9 @@ class Passed:
     sites: Sites
     positions: Array  # spaced out where the file's say nothing of distance
     counts: Array
+    moments: Array  # as `Chunk.moments` gives them
+    doubt: Array  # the least share of the true genotypes' variance that the dosages miss
+    info: Array  # of every candidate
     means: Array
     founder_maf: Array
     sex_linked: Array
@@ -69,11 +86,11 @@ def with_ploidy(candidates: Candidates, kept: KeptSamples, ploidy: Ploidy) -> Ge
     return replace(candidates.genotypes, kept=kept.mask, sexes=sexes, male_haploid=ploidy.haploid)
 
 
-def allele_frequency(chunk: Chunk, counts: Array, males: Array, haploid: Array) -> Array:
+def allele_frequency(chunk: Chunk, moments: Array, males: Array, haploid: Array) -> Array:
     """Of the counted allele, where a male has one copy of a haploid variant."""
-    weighted = counts.astype(float)
+    weighted = moments.astype(float)
     if haploid.any():
-        weighted[haploid] -= chunk.take(haploid).counts(males) / 2
+        weighted[haploid] -= chunk.take(haploid).moments(males)[0] / 2
     with np.errstate(invalid="ignore"):
         return weighted @ DOSAGE / (2 * called(weighted))
 
@@ -93,9 +110,11 @@ def tally_variants(
         counts = chunk.counts()
 
     of_founders = counts.copy() if kept.founders.all() else chunk.counts(kept.founders)
+    moments, unknown = chunk.moments(counts=counts)
+    founder_moments = moments if kept.founders.all() else chunk.moments(kept.founders, of_founders)[0]
     males = kept.founders & (genotypes.sex == MALE)
     females = kept.founders & (genotypes.sex == FEMALE)
-    frequency = allele_frequency(chunk, of_founders, males, haploid)
+    frequency = allele_frequency(chunk, founder_moments, males, haploid)
     missing_rate = counts[:, MISSING] / chunk.n_samples
     if (on_y := sites.of_kind(Kind.Y)).any():
         frequency[on_y] = mean_dosage(chunk.take(on_y).counts(kept.founders & ~females)) / 2
@@ -108,7 +127,27 @@ def tally_variants(
         of_males[haploid] = chunk.take(haploid).counts(males)
         of_founders[haploid] = chunk.take(haploid).counts(females)
         hwe_p = np.where(sites.of_kind(Kind.Y, Kind.MT), 1, exact_p_values(of_founders, of_males))
-    return Tallies(counts, frequency, missing_rate, has_variation, _ref_is_minor(chunk, counts), hwe_p)
+    squares = sum_of_squares(moments).clip(0)
+    return Tallies(
+        counts=counts,
+        moments=moments,
+        doubt=(unknown / (unknown + squares).clip(1e-12)).astype(np.float32),
+        info=np.where(unknown > 0, _info(moments, haploid * np.mean(genotypes.sex == MALE)), 1).astype(
+            np.float32
+        ),
+        frequency=frequency,
+        missing_rate=missing_rate,
+        varies=has_variation,
+        ref_is_minor=_ref_is_minor(chunk, counts),
+        hwe_p=hwe_p,
+    )
+
+
+def _info(moments: Array, haploid_share: Array) -> Array:
+    """MaCH's r²: the dosages' variance over that of genotypes in Hardy-Weinberg proportions."""
+    means = mean_dosage(moments)
+    expected = called(moments) * means * (1 - means / 2) * (1 + haploid_share)
+    return (sum_of_squares(moments) / expected.clip(1e-12)).clip(0, 1)
 
 
 def _ref_is_minor(chunk: Chunk, counts: Array) -> Array:
@@ -130,6 +169,7 @@ def filter_variants(
         Status.monomorphic: ~tallies.varies,
         Status.hwe: tallies.hwe_p < (filters.hwe or 0),
         Status.maf: maf < filters.maf - SLACK,
+        Status.info: tallies.info < filters.min_info,
     }
     if candidates.like_plink:
         del reasons[Status.monomorphic]
@@ -138,10 +178,14 @@ def filter_variants(
     _require_variants(status)
     log.info("%s variants pass QC; left out: %s.", f"{len(rows):,}", describe_left_out(status))
 
-    tallies = tallies.where(rows)
+    info, tallies = tallies.info, tallies.where(rows)
     sites = candidates.sites.where(rows)
-    of_ref = tallies.counts[:, [ZERO, MISSING, ONE, TWO]]
-    counts = np.where(tallies.ref_is_minor[:, None], of_ref, tallies.counts)
+
+    def of_minor(of_alt: Array) -> Array:
+        return np.where(tallies.ref_is_minor[:, None], of_alt[:, [ZERO, MISSING, ONE, TWO]], of_alt)
+
+    counts = of_minor(tallies.counts)
+    moments = of_minor(tallies.moments) if genotypes.has_dosages else counts
     return Passed(
         status=status,
         rows=rows,
@@ -151,7 +195,10 @@ def filter_variants(
         if candidates.like_plink
         else working_positions(sites.sequence, sites.position),
         counts=counts,
-        means=mean_dosage(counts),
+        moments=moments,
+        doubt=tallies.doubt,
+        info=info,
+        means=mean_dosage(moments),
         founder_maf=np.where(tallies.varies, maf[rows], 0),
         sex_linked=ploidy.sex_linked[rows],
     )
@@ -160,7 +207,7 @@ def filter_variants(
 def _require_variants(status: Array) -> None:
     if Status.pruned not in status:
         raise InputError(
-            f"No variant passes QC ({describe_left_out(status)}); loosen --maf, --geno or --hwe."
+            f"No variant passes QC ({describe_left_out(status)}); loosen --maf, --geno, --hwe or --min-info."
         )
 
 

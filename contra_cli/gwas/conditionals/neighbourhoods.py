@@ -49,13 +49,16 @@ class Neighbourhoods:
             means=passed.means[self._variants],
             loadings=genome.projections.loadings[self._variants],
             basis=genome.design.arranged,
-            squares=sum_of_squares(passed.counts[self._variants]),
+            squares=sum_of_squares(passed.moments[self._variants]),
             sketch=genome.sketcher(self._chunk),
             variants=self._variants,
         )
 
     def calls(self, variants: Array) -> Array:
         return self._chunk.calls(self._variants.searchsorted(variants))
+
+    def dosages(self, variants: Array) -> Array | None:
+        return self._chunk.dosages(self._variants.searchsorted(variants))
 
     def on_samples(self, samples: Array) -> Region:
         """The region with its LD measured on the masked samples alone."""
@@ -64,7 +67,7 @@ class Neighbourhoods:
         design = self._genome.design
         basis = whitened(design.basis, design.basis[:, samples] @ design.basis[:, samples].T)
         visible = self._chunk.of_samples(samples)
-        counts = visible.counts()
+        counts = visible.moments()[0]
         means = mean_dosage(counts)
         return replace(
             self.everyone,
@@ -94,6 +97,7 @@ class Neighbourhoods:
             groups=genotypes.sex if genotypes.male_haploid[variant] else self._one_group,
             fitted_on=region.fitted_on,
             mean=self._genome.passed.means[variant],
+            dosages=self._chunk.dosages(np.array([row])),
         )
 
     def _predict_from_all(self, variant: int, region: Region) -> Prediction:

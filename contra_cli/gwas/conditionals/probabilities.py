@@ -28,11 +28,18 @@ class GenotypeConditional:
     table: Array  # (4, groups × bins + 1)
     values: Array  # the dosage of each call, with the mean for a missing call
     variance_ratio: float  # about the predicted dosage, seen over predicted: 1 for a good fit
+    by_sample: Array | None  # (4, samples): for an imputed variant, the dosage that each call would have
     _bounds: list[Array] = field(default_factory=list)
 
     @classmethod
     def fit(
-        cls, calls: Array, index: Array, groups: Array, fitted_on: Array, mean: float
+        cls,
+        calls: Array,
+        index: Array,
+        groups: Array,
+        fitted_on: Array,
+        mean: float,
+        dosages: Array | None = None,
     ) -> "GenotypeConditional":
         """`groups` numbers the samples that need their own table, such as the sexes on X."""
         values = DOSAGE.copy()
@@ -40,12 +47,19 @@ class GenotypeConditional:
         bins, counts, table, variance_ratio, converged = _fit(calls, index, groups, fitted_on)
         if not converged:
             report_limit(log, "A conditional's spline", NEWTON_STEPS)
-        return cls(calls, bins, counts, table, values, variance_ratio)
+        by_sample = None
+        if dosages is not None:
+            order = np.lexsort((index, groups))
+            by_sample = _borrow_dosages(calls, dosages[0], index, groups, fitted_on, order, values)
+        return cls(calls, bins, counts, table, values, variance_ratio, by_sample)
 
     def law(self, samples: Array) -> Law:
-        return Law(self.values[:, None], *_look_up(self.table, self.bins, self.calls, samples))
+        values = self.values[:, None] if self.by_sample is None else self.by_sample.take(samples, axis=1)
+        return Law(values, *_look_up(self.table, self.bins, self.calls, samples))
 
     def draw(self, samples: Array, rng: np.random.Generator) -> Array:
+        if self.by_sample is not None:
+            return self.law(samples).draw(rng).astype(np.float32)
         return _draw(self.table, self.bins, self.values, samples, rng.random(len(samples), np.float32))
 
     def bootstrap_bounds(self, samples: Array, rng: np.random.Generator) -> Array:
@@ -56,6 +70,32 @@ class GenotypeConditional:
                 np.quantile((tables + 1e-12) / (self.table + 1e-12), BOOTSTRAP_QUANTILES, axis=0)
             )
         return self._bounds[0].take(self.bins.take(samples), axis=2)
+
+
+@kernel
+def _borrow_dosages(
+    calls: Array, dosages: Array, index: Array, groups: Array, fitted_on: Array, order: Array, values: Array
+) -> Array:
+    """A sample keeps its dosage for its own call. For each other, it takes that of the nearest in index.
+
+    Those are draws given the call and the index, so the chance that each is the real one is that of its call.
+    """
+    table, gaps = np.empty((4, len(calls))), np.full((4, len(calls)), np.inf)
+    for call in range(4):
+        table[call] = values[call]
+    for direction in (1, -1):
+        latest = np.full(4, -1)
+        for i in order[::direction]:
+            for call in (TWO, ONE, ZERO):
+                donor = latest[call]
+                if donor >= 0 and groups[donor] == groups[i] and abs(index[donor] - index[i]) < gaps[call, i]:
+                    table[call, i], gaps[call, i] = dosages[donor], abs(index[donor] - index[i])
+            if fitted_on[i]:
+                latest[calls[i]] = i
+    for i in range(len(calls)):
+        if calls[i] != MISSING:
+            table[calls[i], i] = dosages[i]
+    return table
 
 
 @kernel

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from contra_cli.arrays import Array, Columnar, spread_evenly
-from contra_cli.genotypes.calls import called, varies
+from contra_cli.genotypes.calls import called, mean_dosage, varies
 from contra_cli.genotypes.chunk import Chunk
 from contra_cli.gwas.cohort.hardy_weinberg import controls_share_departure
 from contra_cli.gwas.cohort.inflation import median_inflation
 from contra_cli.gwas.cohort.relationship import Relationship
 from contra_cli.gwas.cohort.variant_qc import Passed, allele_frequency
+from contra_cli.gwas.joint.imputation import score_doubt
 from contra_cli.gwas.joint.missingness import differential_missingness
 from contra_cli.gwas.joint.mixed import Regression
 from contra_cli.gwas.joint.scan import Scan
@@ -37,6 +38,7 @@ class Marginals(Columnar):
     called: Array
     varies: Array
     lopsided: Array  # Its missing calls depend on case status.
+    doubt_z: Array  # of how surely it is imputed
     departs_in_controls: Array  # from Hardy-Weinberg proportions, nearly as far as in everyone
 
 
@@ -48,12 +50,16 @@ class TraitScan:
             self.scan.inflation = relationship.unlisted_inflation(self.scan.residuals)
         elif not regression.spectrum.is_whole:
             chunk = relationship.passed.genotypes.read(spread_evenly(relationship.markers.rows, _MARKERS))
-            z = self.scan.effects(chunk, chunk.counts(phenotype.known)).z
+            counts = chunk.counts(phenotype.known)
+            z = self.scan.effects(chunk, counts, mean_dosage(chunk.moments(phenotype.known, counts)[0])).z
             self.scan.inflation = max(median_inflation(z), 1)
 
     def describe(self, chunk: Chunk, passed: Passed, span: slice) -> Marginals:
         phenotype = self._phenotype
-        counts = passed.counts[span] if phenotype.known.all() else chunk.counts(phenotype.known)
+        counts, moments = passed.counts[span], passed.moments[span]
+        if not phenotype.known.all():
+            counts = chunk.counts(phenotype.known)
+            moments = chunk.moments(phenotype.known, counts)[0]
         males = phenotype.known & (passed.genotypes.sex == MALE)
         lopsided = np.zeros(len(chunk), bool)
         departs_in_controls = np.ones(len(chunk), bool)
@@ -61,7 +67,7 @@ class TraitScan:
             of_cases = chunk.counts(phenotype.values == 1)
             lopsided = differential_missingness(of_cases, counts)
             departs_in_controls = controls_share_departure(counts - of_cases, counts)
-        effects = self.scan.effects(chunk, counts)
+        effects = self.scan.effects(chunk, counts, mean_dosage(moments))
         return Marginals(
             beta=effects.beta,
             se=effects.se,
@@ -70,10 +76,11 @@ class TraitScan:
             score=effects.score,
             information=effects.information,
             recessive_z=effects.recessive_z,
-            frequency=allele_frequency(chunk, counts, males, passed.genotypes.male_haploid[span]),
+            frequency=allele_frequency(chunk, moments, males, passed.genotypes.male_haploid[span]),
             called=called(counts).astype(np.int32),
             varies=varies(counts),
             lopsided=lopsided,
+            doubt_z=score_doubt(chunk, effects.z, self.scan.residuals, phenotype.known),
             departs_in_controls=departs_in_controls,
         )
 

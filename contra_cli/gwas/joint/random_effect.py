@@ -10,6 +10,7 @@ import numpy as np
 from contra_cli.arrays import Array, OrderedMap, spread_evenly
 from contra_cli.gwas.cohort.families import Families, family_labels
 from contra_cli.gwas.cohort.kinship import LEAST_MARKERS, KinshipMarkers
+from contra_cli.gwas.cohort.segments import is_one_sequence
 from contra_cli.gwas.cohort.variant_qc import Passed
 
 # Chosen:
@@ -43,7 +44,9 @@ def relate_samples(
     passed: Passed, families: Families, markers: KinshipMarkers, ancestry: Array, ordered_map: OrderedMap
 ) -> Kin:
     n = passed.n_samples
-    if not families.pedigreed and (n > _SMALL_COHORT or len(markers.rows) < LEAST_MARKERS):
+    # On one chromosome, the matrix would be mostly the LD of the variants that are tested.
+    lacks_markers = len(markers.rows) < LEAST_MARKERS or is_one_sequence(passed, markers.rows)
+    if not families.pedigreed and (n > _SMALL_COHORT or lacks_markers):
         return Kin(_listed_families(families, n), measured=False, families=families.labels)
     largest = max(MOST_ENTRIES // n, _LARGEST_FAMILY)
     labels = family_labels(n, families.related, largest)

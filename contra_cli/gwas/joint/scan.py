@@ -61,10 +61,10 @@ class Scan:
         least_z = _LEAST_EXACT_Z_IF_MEASURED if regression.spectrum.measured else _LEAST_EXACT_Z
         self._least_exact = least_z * np.sqrt(self._score_dispersion)
 
-    def effects(self, chunk: Chunk, counts: Array) -> Effects:
-        """`counts` are of the trait's samples."""
+    def effects(self, chunk: Chunk, counts: Array, means: Array) -> Effects:
+        """`counts` and `means` are of the trait's samples."""
         model = self._model
-        found = self._information.of(chunk, mean_dosage(counts), self._least_exact)
+        found = self._information.of(chunk, means, self._least_exact)
         scores, information = found.values, found.information
         recessive_z = (found.recessive / np.sqrt(self._score_dispersion)).astype(np.float32)
         information[~varies(counts)] = np.nan
@@ -79,7 +79,7 @@ class Scan:
             p = 2 * special.stdtr(model.freedom - 1, -np.abs(beta / se))
         effects = Effects(beta * self._unit, se * self._unit, p, z, scores[:, -1], information, recessive_z)
         if self._binary:
-            self._refine(effects, chunk, counts)
+            self._refine(effects, chunk, counts, means)
         effects.p.clip(SMALLEST_P, 1, out=effects.p)
         return effects
 
@@ -87,10 +87,10 @@ class Scan:
         """The z-scores of two columns, and their correlation."""
         return self._model.contrasts(columns, self.residuals / np.sqrt(self._score_dispersion))
 
-    def _refine(self, effects: Effects, chunk: Chunk, counts: Array) -> None:
+    def _refine(self, effects: Effects, chunk: Chunk, counts: Array, means: Array) -> None:
         size = np.abs(effects.beta / effects.se)
         rows = np.flatnonzero(size > _LEAST_Z_FOR_SADDLEPOINT)
-        means, size = mean_dosage(counts[rows]), size[rows]
+        means, size = means[rows], size[rows]
         poor_p, poor_effect = poor_approximations(self._model, counts[rows], size)
         for k in np.flatnonzero(poor_p | poor_effect):
             row = rows[k]

@@ -48,11 +48,12 @@ def select_loci(
     support = np.select([~selected, ~joint, ~contra], [-1, 0, 1], default=2)
     verdict = _Verdict(p_weighted, q, selected.astype(np.int8), support)
     place = evidence.variants.place
-    in_order = (np.diff(place) == 1).all()
+    in_order = len(place) == len(fileset_variants) and (np.diff(place) == 1).all()
     snps = _variant_table(evidence, verdict, fileset_variants if in_order else fileset_variants.iloc[place])
     signals = select_signals(evidence, selected)
     snps["PIP"] = signals.pip
     snps["SIGNAL"] = pd.arrays.IntegerArray(signals.number, mask=signals.number == 0)
+    snps["INFO"] = np.nan if evidence.info is None else evidence.info
     return TraitResult(
         snps, _locus_table(evidence, verdict, snps), signal_table(evidence, selected, signals, snps)
     )

@@ -102,3 +102,4 @@ class Evidence:
     loci: LocusEvidence
     places: PlaceEvidence
     partners: PartnerEvidence = field(default_factory=PartnerEvidence.none)  # not in format 2
+    info: Array | None = None  # for each of the variants, if the genotypes have dosages

@@ -14,6 +14,7 @@ from contra_cli.gwas.cohort.design import Design, Projections
 from contra_cli.gwas.cohort.hardy_weinberg import departs_from_equilibrium
 from contra_cli.gwas.cohort.variant_qc import Passed
 from contra_cli.gwas.hypotheses.loci import Loci
+from contra_cli.gwas.joint.imputation import find_uneven
 from contra_cli.gwas.joint.marginal import Marginals
 from contra_cli.gwas.selection.checks import Checks
 from contra_cli.gwas.selection.examination import Examination
@@ -23,6 +24,7 @@ from contra_cli.status import Status, first_reason
 _STRAY_ERRORS = 1.5
 # Chosen:
 _SIGNAL_Z = 4.0
+_MOST_DOUBT = 0.02  # With more, the nearest calls say little of heterozygosity.
 _FIRST_PRIOR = 0.1  # that a signal is an error
 _LEAST_PRIOR = 0.002
 _PRIOR_REAL = 0.25  # signals
@@ -45,7 +47,7 @@ class Verdict:
 
 def find_unbalanced(passed: Passed, design: Design, projections: Projections) -> Array:
     """Which variants depart from Hardy-Weinberg proportions beyond what ancestry explains."""
-    diploid = ~passed.genotypes.male_haploid
+    diploid = ~passed.genotypes.male_haploid & (passed.doubt < _MOST_DOUBT)
     explained = (projections.loadings[diploid, : 1 + design.n_ancestry] ** 2).sum(axis=1)
     unbalanced = np.zeros(len(passed), bool)
     unbalanced[diploid] = departs_from_equilibrium(passed.counts[diploid], explained)
@@ -69,6 +71,7 @@ def judge_variants(
         Status.excluded: ~loci.in_scope,
         Status.monomorphic: ~marginals.varies,
         Status.collinear: np.isnan(marginals.z),
+        Status.imputation_batch: find_uneven(marginals.doubt_z, loci.block_of),
         Status.differential_missingness: flagged & marginals.lopsided,
         Status.hwe_ancestry: flagged & unbalanced,
     }

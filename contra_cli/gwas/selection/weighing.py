@@ -80,6 +80,7 @@ def weigh_evidence(
         variants=_list_variants(marginals, status, np.r_[blocks.block + 1, 0][owner], listing, passed, loci),
         loci=replace(found, lead=rows[found.lead]),
         places=_list_places(joint, rows),
+        info=_list_info(listing, passed),
         partners=replace(partners, variant=rows[partners.variant]),
     )
 
@@ -134,6 +135,14 @@ def _list_loci(
         shortfall=shortfall,
         ld_with=np.r_[blocks.block + 1, 0][bounds.joined_to[rows]],
     )
+
+
+def _list_info(listing: Listing, passed: Passed) -> Array | None:
+    if not passed.genotypes.has_dosages:
+        return None
+    info = np.full(len(listing.status), np.nan, np.float32)
+    info[listing.candidates] = passed.info
+    return info
 
 
 def _list_places(joint: JointResult | None, rows: Array) -> PlaceEvidence:

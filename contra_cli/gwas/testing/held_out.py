@@ -14,7 +14,7 @@ from contra_cli.gwas.conditionals.neighbourhoods import Neighbourhoods
 from contra_cli.gwas.hypotheses.loci import Loci
 from contra_cli.gwas.phenotype import Phenotype
 from contra_cli.gwas.testing.relatedness import Relatedness, predicted_by_family
-from contra_cli.gwas.testing.variant_model import VariantModel, some_splits, take_out
+from contra_cli.gwas.testing.variant_model import VariantModel, effects_at, some_splits, take_out
 from contra_cli.gwas.training.models import SplitModel
 from contra_cli.inference.protocols import Conditional, Splits
 
@@ -104,11 +104,13 @@ class HeldOutModels:
             effects=terms.value,
             rows=mates.searchsorted(terms.variant),
             calls=nearby.calls(mates),
+            dosages=nearby.dosages(mates),
             is_own=terms.variant == variant,
         )
         if self._resemblances[numbers].any():
             # Family effects use the variant's expected value, never the one that is redrawn.
-            expected = conditional.law(splits.test).expect(splits.spread(effects.T))
+            law = conditional.law(splits.test)
+            expected = law.expect(effects_at(effects, law.values, splits))
             rest_test += self._family_effects(splits, numbers, rest_test + expected)
         return VariantModel(
             family=self._phenotype.family,

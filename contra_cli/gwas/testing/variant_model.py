@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from contra_cli.arrays import Array
-from contra_cli.genotypes.calls import centred_levels, level_of
+from contra_cli.genotypes.calls import MISSING, centred_levels, level_at, level_of
 from contra_cli.gwas.glm import Family, loss_at, mean_at, variance_at
 from contra_cli.inference.protocols import Splits
 from contra_cli.inference.shrinkage import soft_threshold
@@ -38,19 +38,24 @@ def take_out(
     effects: Array,
     rows: Array,
     calls: Array,
+    dosages: Array | None,
     is_own: Array,
 ) -> tuple[Array, Array]:
     """Subtract terms from `eta`. Returns what is left for the test samples, and the own terms' effects.
 
-    A term has a place among the splits, or -1, an effect for each call, and a row of `calls`.
+    A term has a place among the splits, or -1, an effect for each call, and a row of the genotypes.
     """
     own_effects, of_test = np.zeros((len(eta), 4)), np.empty(len(test), np.float32)
     for k, place in enumerate(places):
         if place >= 0:
             row = calls[rows[k]]
             levels = (effects[k, 0], effects[k, 1], effects[k, 2], effects[k, 3])
-            for i in range(eta.shape[1]):
-                eta[place, i] -= level_of(row[i], levels)
+            if dosages is None:
+                for i in range(eta.shape[1]):
+                    eta[place, i] -= level_of(row[i], levels)
+            else:
+                for i, dosage in enumerate(dosages[rows[k]]):
+                    eta[place, i] -= level_at(dosage, levels)
             if is_own[k]:
                 for call in range(4):
                     own_effects[place, call] += effects[k, call]
@@ -61,12 +66,29 @@ def take_out(
     return of_test, own_effects
 
 
+def effects_at(effects: Array, values: Array, splits: Splits) -> Array:
+    """(4, test samples): each split's effects at a law's values."""
+    return splits.spread(effects.T) if values.shape[1] == 1 else _between_calls(effects, values, splits.edges)
+
+
+@kernel
+def _between_calls(effects: Array, values: Array, edges: Array) -> Array:
+    found = np.empty(values.shape)
+    for split in range(len(effects)):
+        levels = (effects[split, 0], effects[split, 1], effects[split, 2], effects[split, 3])
+        for call in range(4):
+            out = found[call, edges[split] : edges[split + 1]]
+            for i, dosage in enumerate(values[call, edges[split] : edges[split + 1]]):
+                out[i] = levels[MISSING] if call == MISSING else level_at(dosage, levels)
+    return found
+
+
 @dataclass(frozen=True)
 class VariantModel:
     """The predictor is `rest`, which uses nothing of the variant's block, plus the effect of its call.
 
     `splits.train` is every sample. A genotype's law always lists the four calls in order, so
-    `values` need not be looked at.
+    `values` matter only where they are each sample's own dosages.
     """
 
     family: Family
@@ -82,11 +104,14 @@ class VariantModel:
     def losses(self, feature: int, values: Array) -> Array:
         scales = np.ones(len(self.effects)) if self.family.binary else 1 / self.residual_variances
         test, edges = self.splits.test, self.splits.edges
-        return _losses(self.family.binary, self.rest_test, self.effects, self.y, test, edges, scales)
+        by_sample = effects_at(self.effects, values, self.splits) if values.shape[1] > 1 else None
+        return _losses(
+            self.family.binary, self.rest_test, self.effects, by_sample, self.y, test, edges, scales
+        )
 
     def errors(self, feature: int, values: Array, rng: np.random.Generator) -> Array:
         splits, y = self.splits, self.y[self.splits.test]
-        means = self.family.mean(self.rest_test + splits.spread(self.effects.T))
+        means = self.family.mean(self.rest_test + effects_at(self.effects, values, splits))
         if self.family.binary:
             return (rng.random(len(y)) < means) != y
         noise = splits.spread(np.sqrt(self.residual_variances)) * rng.standard_normal(len(y))
@@ -108,7 +133,14 @@ class VariantModel:
 
 @kernel
 def _losses(
-    binary: bool, rest: Array, effects: Array, y: Array, test: Array, edges: Array, scales: Array
+    binary: bool,
+    rest: Array,
+    effects: Array,
+    by_sample: Array | None,
+    y: Array,
+    test: Array,
+    edges: Array,
+    scales: Array,
 ) -> Array:
     losses = np.empty((4, len(test)))
     for split in range(len(effects)):
@@ -122,7 +154,10 @@ def _losses(
             row = losses[call, start:stop]
             effect = effects[split, call]
             scale = scales[split]
-            if call and effect == effects[split, 0]:  # as in most twins, which ignore the variant
+            if by_sample is not None and (not call or effects[split].any()):
+                for i, own in enumerate(by_sample[call, start:stop]):
+                    row[i] = scale * loss_at(binary, own_rest[i] + own, own_y[i])
+            elif call and effect == effects[split, 0]:  # as in most twins, which ignore the variant
                 for i in range(len(row)):
                     row[i] = first[i]
             else:

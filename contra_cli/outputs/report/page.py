@@ -43,7 +43,9 @@ class DrawnReport:
         if digest.findings:
             with canvas.report_style():
                 section = _section(digest.findings, self._most_regions)
-        self._traits.append(entry | {"counts": digest.counts, "section": section})
+        rank = not section, -digest.counts["selected"], np.nan_to_num(digest.counts["best_q"], nan=1)
+        own = {"number": len(self._traits) + 1, "rank": rank, "counts": digest.counts, "section": section}
+        self._traits.append(entry | own)
 
     def write(self, prefix: str | Path, destination: Path, summary: dict[str, Any], fdr: float) -> None:
         page = self._template.render(

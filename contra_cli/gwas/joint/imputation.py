@@ -1,0 +1,69 @@
+"""Variants whose imputation is surer in some samples than in others, where that follows the trait.
+
+Samples that were imputed apart, or from another array, get errors that a variant's neighbours share, so LD
+confirms them. But a real effect follows the dosage alone, and not how near that is to a whole number.
+"""
+
+import logging
+
+import numpy as np
+
+from contra_cli.arrays import Array
+from contra_cli.genotypes.chunk import Chunk
+from contra_cli.transcript import report
+
+log = logging.getLogger(__name__)
+
+# Chosen:
+_LEAST_Z = 2.5  # Below it, a variant can hold no effect.
+_UNEVEN_Z = 4.0
+_FEWEST_BLOCKS = 4
+_LEAST_SHARE = 0.1  # of the blocks that are scored
+_SUSPECT_Z = 3.0  # once there is known to be a batch
+_VALUES_AT_ONCE = 2**18
+
+
+def score_doubt(chunk: Chunk, z: Array, residuals: Array, known: Array) -> Array:
+    """NaN where there is no need. `residuals` are the scan's, so a batch that is a covariate is in order."""
+    scores = np.full(len(chunk), np.nan, np.float32)
+    rows = np.flatnonzero(np.abs(z) > _LEAST_Z)
+    step = max(_VALUES_AT_ONCE // chunk.n_samples, 1)
+    for start in range(0, len(rows), step):
+        own = rows[start : start + step]
+        if (dosages := chunk.dosages(own)) is None:
+            break
+        scores[own] = doubt_z(dosages.compress(known, axis=1), residuals[known])
+    return scores
+
+
+def find_uneven(scores: Array, blocks: Array) -> Array:
+    """A mask of the variants.
+
+    A batch shows all over the genome. At one locus, doubt may just follow a causal haplotype.
+    """
+    n_scored, n_uneven = (len(np.unique(blocks[np.abs(scores) > least])) for least in (0, _UNEVEN_Z))
+    if n_uneven < max(_FEWEST_BLOCKS, _LEAST_SHARE * n_scored):
+        return np.zeros(len(scores), bool)
+    report(
+        log,
+        "How surely samples are imputed follows a trait, as when cases and controls are imputed apart. "
+        "Variants that show it are set aside, but errors may remain; give the batch as a covariate, or "
+        "impute all samples together.",
+        warn=True,
+    )
+    return np.abs(scores) > _SUSPECT_Z
+
+
+def doubt_z(dosages: Array, residuals: Array) -> Array:
+    """The z-score of f (1 - f), for the dosage's fraction f, given an effect of each true genotype."""
+    is_called = ~np.isnan(dosages)
+    x = np.nan_to_num(dosages)
+    fraction = x - np.floor(x)
+    doubt = fraction * (1 - fraction)
+    basis = np.stack([is_called, x, (x - 1).clip(0)], axis=1, dtype=np.float32)
+    gram = (basis @ basis.swapaxes(1, 2)).astype(float) + 1e-6 * np.eye(3)
+    slopes = np.linalg.solve(gram, basis @ doubt[..., None])
+    left = doubt - (slopes.swapaxes(1, 2).astype(np.float32) @ basis)[:, 0]
+    # Where few samples are in doubt, a few outliers could otherwise pass for a batch.
+    variance = np.maximum(left**2 @ residuals**2, (left**2).sum(axis=1) * np.mean(residuals**2))
+    return left @ residuals / np.sqrt(variance.clip(1e-12))
