@@ -28,7 +28,7 @@ def prune(settings: Settings) -> None:
     ids = inputs.variants()["ID"]
     if len(repeated := ids[ids.duplicated()]):
         raise InputError(
-            f"The genotypes repeat the ID {repeated.iloc[0]}, so a list of IDs would be "
+            f"The list of variants repeats the ID {repeated.iloc[0]}, so a list of IDs would be "
             "ambiguous; name the variants with plink2 --set-all-var-ids."
         )
     spaced = [name for name in inputs.fileset.samples.iid if settings.make_bed and len(name.split()) != 1]

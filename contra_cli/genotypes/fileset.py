@@ -20,7 +20,6 @@ from contra_cli.inputs.samples import Samples
 from contra_cli.inputs.text import opened
 from contra_cli.inputs.variants import (
     chromosome_names,
-    flag_multiallelic,
     variant_table,
     with_kinds,
 )
@@ -131,6 +130,6 @@ def from_pandas_plink(array: Any, chr_set: int | None = None) -> Fileset:
     """Wrap the result of `read_plink1_bin`, read with its default `ref="a1"`."""
     pandas_plink.check_array(array)
     samples = pandas_plink.array_samples(array)
-    variants = variant_table([flag_multiallelic(pandas_plink.array_variants(array))])
+    variants = variant_table([pandas_plink.array_variants(array)])
     part = Part(pandas_plink.PackedArray(array), len(variants))
     return Fileset(samples, variants, ChromosomeSet(chr_set), [], [part])

@@ -96,7 +96,7 @@ class GenotypeFiles:
             limits.VARIANTS.check(len(table) + sum(len(own.variants) for own in firsts), variant_file)
             if genotype_file.suffix == ".bed":
                 part = Part(BedFile(genotype_file, n, len(table)), len(table), self.orders[k])
-                firsts.append(_Listed(part, flag_multiallelic(table), k))
+                firsts.append(_Listed(part, table, k))
             else:
                 first, *later = _by_allele(genotype_file, n, table, self.orders[k], k)
                 firsts.append(first)

@@ -39,7 +39,7 @@ class Genotypes:
     variants: Array  # indices into the source's variants
     swapped: Array  # for each variant, whether REF is counted in place of ALT
     male_haploid: Array  # for each variant, whether a male's heterozygous call is an error
-    has_dosages: bool
+    has_dosages: bool = False
 
     @classmethod
     def as_stored(cls, source: Source, kept: Array, sexes: Array, variants: Array) -> "Genotypes":

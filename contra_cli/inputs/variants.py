@@ -64,7 +64,7 @@ def _positions(column: Column) -> Array:
 
 def variant_table(parts: Sequence[pa.Table]) -> pd.DataFrame:
     """Join files' columns."""
-    cells = pa.concat_tables(parts)
+    cells = pa.concat_tables(map(flag_multiallelic, parts))
     encoded = cells["CHROM"].combine_chunks().dictionary_encode()
     columns = {
         "CHROM": pd.Categorical.from_codes(encoded.indices.to_numpy(), encoded.dictionary.to_pylist()),
@@ -97,6 +97,8 @@ def allele_counts(cells: pa.Table) -> Array:
 
 def flag_multiallelic(cells: pa.Table) -> pa.Table:
     """The flag stays on each allele's row once they are split."""
+    if "MULTIALLELIC" in cells.column_names:
+        return cells
     return cells.append_column("MULTIALLELIC", pa.array(allele_counts(cells) > 2))
 
 

@@ -37,5 +37,5 @@ def wide_tables(wide, tmp_path_factory):
     out = tmp_path_factory.mktemp("wide_run") / "o"
     succeed("run", *wide, "--out", out)
     tables = table_bytes(out)
-    assert len(tables) == 4
+    assert len(tables) == 5
     return tables

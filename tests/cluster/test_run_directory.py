@@ -52,8 +52,8 @@ def test_other_folders_and_formats_are_left_alone(small, tmp_path):
     (tmp_path / "o.work").mkdir()
     (tmp_path / "o.work" / "notes").write_text("mine")
     assert "is no run directory" in refusal("run", "--bfile", small, "--out", tmp_path / "o")
-    (tmp_path / "o.work" / "format.json").write_text(json.dumps({"format": 3}))
-    assert "has format 3" in refusal("run", "--bfile", small, "--out", tmp_path / "o")
+    (tmp_path / "o.work" / "format.json").write_text(json.dumps({"format": 4}))
+    assert "has format 4" in refusal("run", "--bfile", small, "--out", tmp_path / "o")
     assert (tmp_path / "o.work" / "notes").read_text() == "mine"
 
 

@@ -112,6 +112,7 @@ def test_a_quantitative_trait_takes_students_t(tmp_path):
         "samples": 6004,
         "covariates": ["A=x", "A=y"],
         "snps": "o.snps.tsv",
+        "loci": "o.loci.tsv",
     }
     out = edited_run(tmp_path, {"traits": [trait]}, BETA=[7], SE=[0.1], P_MARGINAL=[1e-300])
     assert exported(out)[1]["neg_log_10_p_value"].tolist() == ["779.639"]

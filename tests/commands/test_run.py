@@ -18,6 +18,7 @@ from contra_cli.simulation.truth import score_selections
 
 SNP_COLUMNS = (
     "#CHROM POS ID REF ALT A1 A1_FREQ OBS_CT BETA SE P_MARGINAL LOCUS LOCUS_Q STATUS P P_WEIGHTED Q SELECTED"
+    " PIP SIGNAL INFO"
 )
 
 
@@ -102,7 +103,8 @@ def test_swapping_alleles_flips_effects_and_nothing_else(small, reference, tmp_p
 def test_a_trait_is_unaffected_by_the_others(small, reference_tables, tmp_path):
     succeed("run", "--bfile", small, "--pheno", f"{small}.pheno", "--out", tmp_path / "o")
     tables = table_bytes(tmp_path / "o")
-    assert len(tables) == 6 and {name: tables[f".T1{name}"] for name in reference_tables} == reference_tables
+    assert len(tables) == 7
+    assert all(tables[f".T1{name}"] == reference_tables[name] for name in (".snps.tsv", ".loci.tsv"))
 
 
 def test_test_samples_traits_do_not_choose_the_tests(small, tmp_path, monkeypatch):

@@ -109,6 +109,6 @@ def test_doubt_follows_a_batch_but_no_effect_of_the_genotype():
     dosages = blurred(rng, whole).astype(np.float32)
     effect = np.nan_to_num(dosages[0] - 1).clip(0)
     y = 2 * (effect - effect.mean()) + rng.normal(size=n)
-    z = doubt_z(dosages, y)
+    z = doubt_z(dosages, y)[:, 0]
     assert abs(z[0]) < 3 and z.std() == pytest.approx(1, abs=0.15)
     assert (np.abs(doubt_z(np.where(y > 0, whole, dosages).astype(np.float32), y)) > 10).all()

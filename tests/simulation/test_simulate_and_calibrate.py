@@ -66,7 +66,8 @@ def test_calibrate_reports_fdr_and_power_beside_the_scan(small, tmp_path):
     table = read_tsv(tmp_path / "c.calibration.tsv")
     assert [path.name for path in tmp_path.iterdir()] == ["c.calibration.tsv"]
     assert table["METHOD"].tolist() == ["contra", "scan matched to FDR 0.05", "scan", "contra", "scan"]
-    assert len(result.stdout.splitlines()) == 6 and "cases=0.30" in result.stderr
+    assert "Their coverage is" in result.stdout.splitlines()[-1]
+    assert len(result.stdout.splitlines()) == 7 and "cases=0.30" in result.stderr
     ours, matched, strict = (table.iloc[k] for k in range(3))
     assert ours["FOUND"] > strict["FOUND"] and matched["FDR"] <= ours["FDR"]
     assert (table["FDR_LOW"] <= table["FDR"]).all() and (table["FDR"] <= table["FDR_HIGH"]).all()

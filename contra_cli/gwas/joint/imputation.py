@@ -20,12 +20,16 @@ _UNEVEN_Z = 4.0
 _FEWEST_BLOCKS = 4
 _LEAST_SHARE = 0.1  # of the blocks that are scored
 _SUSPECT_Z = 3.0  # once there is known to be a batch
+_RIVAL_SHARE = 0.7  # of the dosage's z-score
 _VALUES_AT_ONCE = 2**18
 
 
 def score_doubt(chunk: Chunk, z: Array, residuals: Array, known: Array) -> Array:
-    """NaN where there is no need. `residuals` are the scan's, so a batch that is a covariate is in order."""
-    scores = np.full(len(chunk), np.nan, np.float32)
+    """(variants, 2), as `doubt_z` gives them, or NaN where there is no need.
+
+    `residuals` are the scan's, so a batch that is a covariate is in order.
+    """
+    scores = np.full((len(chunk), 2), np.nan, np.float32)
     rows = np.flatnonzero(np.abs(z) > _LEAST_Z)
     step = max(_VALUES_AT_ONCE // chunk.n_samples, 1)
     for start in range(0, len(rows), step):
@@ -36,12 +40,13 @@ def score_doubt(chunk: Chunk, z: Array, residuals: Array, known: Array) -> Array
     return scores
 
 
-def find_uneven(scores: Array, blocks: Array) -> Array:
+def find_uneven(scores: Array, z: Array, blocks: Array) -> Array:
     """A mask of the variants.
 
     A batch shows all over the genome. At one locus, doubt may just follow a causal haplotype.
     """
-    n_scored, n_uneven = (len(np.unique(blocks[np.abs(scores) > least])) for least in (0, _UNEVEN_Z))
+    given, alone = np.abs(scores.T)
+    n_scored, n_uneven = (len(np.unique(blocks[given > least])) for least in (0, _UNEVEN_Z))
     if n_uneven < max(_FEWEST_BLOCKS, _LEAST_SHARE * n_scored):
         return np.zeros(len(scores), bool)
     report(
@@ -51,11 +56,12 @@ def find_uneven(scores: Array, blocks: Array) -> Array:
         "impute all samples together.",
         warn=True,
     )
-    return np.abs(scores) > _SUSPECT_Z
+    # In the worst errors the dosage itself tells the batch, and leaves its doubt nothing to add.
+    return (given > _SUSPECT_Z) | (alone > np.maximum(_RIVAL_SHARE * np.abs(z), _SUSPECT_Z))
 
 
 def doubt_z(dosages: Array, residuals: Array) -> Array:
-    """The z-score of f (1 - f), for the dosage's fraction f, given an effect of each true genotype."""
+    """Two z-scores of f (1 - f), for the dosage's fraction f: given each genotype's effect, and alone."""
     is_called = ~np.isnan(dosages)
     x = np.nan_to_num(dosages)
     fraction = x - np.floor(x)
@@ -63,7 +69,9 @@ def doubt_z(dosages: Array, residuals: Array) -> Array:
     basis = np.stack([is_called, x, (x - 1).clip(0)], axis=1, dtype=np.float32)
     gram = (basis @ basis.swapaxes(1, 2)).astype(float) + 1e-6 * np.eye(3)
     slopes = np.linalg.solve(gram, basis @ doubt[..., None])
-    left = doubt - (slopes.swapaxes(1, 2).astype(np.float32) @ basis)[:, 0]
+    given = doubt - (slopes.swapaxes(1, 2).astype(np.float32) @ basis)[:, 0]
+    alone = is_called * (doubt - doubt.sum(axis=1, keepdims=True) / is_called.sum(axis=1, keepdims=True))
+    left = np.stack([given, alone], axis=1, dtype=np.float32)
     # Where few samples are in doubt, a few outliers could otherwise pass for a batch.
-    variance = np.maximum(left**2 @ residuals**2, (left**2).sum(axis=1) * np.mean(residuals**2))
+    variance = np.maximum(left**2 @ residuals**2, (left**2).sum(axis=2) * np.mean(residuals**2))
     return left @ residuals / np.sqrt(variance.clip(1e-12))

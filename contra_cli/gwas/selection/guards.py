@@ -71,7 +71,7 @@ def judge_variants(
         Status.excluded: ~loci.in_scope,
         Status.monomorphic: ~marginals.varies,
         Status.collinear: np.isnan(marginals.z),
-        Status.imputation_batch: find_uneven(marginals.doubt_z, loci.block_of),
+        Status.imputation_batch: find_uneven(marginals.doubt_z, marginals.z, loci.block_of),
         Status.differential_missingness: flagged & marginals.lopsided,
         Status.hwe_ancestry: flagged & unbalanced,
     }
