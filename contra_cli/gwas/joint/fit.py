@@ -75,7 +75,7 @@ class JointFit:
         self.pool = Pool(passed, sketcher)
         self.effects: list[Effect] = []
         self.residuals = Residuals(regression, passed)
-        self._first_residuals = first = self.residuals.values.copy()
+        self.first_residuals = first = self.residuals.values.copy()
         self._most_inflation = cache(lambda: relationship.most_inflation(first))
         self._z = np.nan_to_num(marginals.z).astype(float)  # in the residuals, inflated as they are
         self._rescored = np.zeros(len(passed), bool)
@@ -203,7 +203,7 @@ class JointFit:
     def _rescore(self) -> None:
         """Score the residuals at the markers, and wherever a z-score could have become notable."""
         marginals, residuals = self._marginals, self.residuals
-        first, now = self._first_residuals, residuals.values
+        first, now = self.first_residuals, residuals.values
         kept = min(first.dot(now) / np.linalg.norm(first) / np.linalg.norm(now), 1)
         wanted = self._rescored
         wanted |= np.abs(marginals.z) > min(kept * _NOTABLE_Z - _SAFETY * np.sqrt(1 - kept**2), _POOL_Z)

@@ -15,7 +15,7 @@ from contra_cli.transcript import report
 log = logging.getLogger(__name__)
 
 # Chosen:
-_LEAST_Z = 2.5  # Below it, a variant can hold no effect.
+LEAST_SCORED_Z = 2.5  # in the scan. A weaker variant is scored only if it comes to lead an effect.
 _UNEVEN_Z = 4.0
 _FEWEST_BLOCKS = 4
 _LEAST_SHARE = 0.1  # of the blocks that are scored
@@ -24,13 +24,13 @@ _RIVAL_SHARE = 0.7  # of the dosage's z-score
 _VALUES_AT_ONCE = 2**18
 
 
-def score_doubt(chunk: Chunk, z: Array, residuals: Array, known: Array) -> Array:
-    """(variants, 2), as `doubt_z` gives them, or NaN where there is no need.
+def score_doubt(chunk: Chunk, wanted: Array, residuals: Array, known: Array) -> Array:
+    """(variants, 2), as `doubt_z` gives them, or NaN where they are not wanted.
 
     `residuals` are the scan's, so a batch that is a covariate is in order.
     """
     scores = np.full((len(chunk), 2), np.nan, np.float32)
-    rows = np.flatnonzero(np.abs(z) > _LEAST_Z)
+    rows = np.flatnonzero(wanted)
     step = max(_VALUES_AT_ONCE // chunk.n_samples, 1)
     for start in range(0, len(rows), step):
         own = rows[start : start + step]
@@ -45,7 +45,7 @@ def find_uneven(scores: Array, z: Array, blocks: Array) -> Array:
 
     A batch shows all over the genome. At one locus, doubt may just follow a causal haplotype.
     """
-    given, alone = np.abs(scores.T)
+    given = np.abs(scores[:, 0])
     n_scored, n_uneven = (len(np.unique(blocks[given > least])) for least in (0, _UNEVEN_Z))
     if n_uneven < max(_FEWEST_BLOCKS, _LEAST_SHARE * n_scored):
         return np.zeros(len(scores), bool)
@@ -56,7 +56,12 @@ def find_uneven(scores: Array, z: Array, blocks: Array) -> Array:
         "impute all samples together.",
         warn=True,
     )
-    # In the worst errors the dosage itself tells the batch, and leaves its doubt nothing to add.
+    return is_suspect(scores, z)
+
+
+def is_suspect(scores: Array, z: Array) -> Array:
+    """In the worst errors the dosage itself tells the batch, and leaves its doubt nothing to add."""
+    given, alone = np.abs(scores.T)
     return (given > _SUSPECT_Z) | (alone > np.maximum(_RIVAL_SHARE * np.abs(z), _SUSPECT_Z))
 
 

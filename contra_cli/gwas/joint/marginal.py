@@ -12,7 +12,7 @@ from contra_cli.gwas.cohort.hardy_weinberg import controls_share_departure
 from contra_cli.gwas.cohort.inflation import median_inflation
 from contra_cli.gwas.cohort.relationship import Relationship
 from contra_cli.gwas.cohort.variant_qc import Passed, allele_frequency
-from contra_cli.gwas.joint.imputation import score_doubt
+from contra_cli.gwas.joint.imputation import LEAST_SCORED_Z, score_doubt
 from contra_cli.gwas.joint.missingness import differential_missingness
 from contra_cli.gwas.joint.mixed import Regression
 from contra_cli.gwas.joint.scan import Scan
@@ -80,7 +80,9 @@ class TraitScan:
             called=called(counts).astype(np.int32),
             varies=varies(counts),
             lopsided=lopsided,
-            doubt_z=score_doubt(chunk, effects.z, self.scan.residuals, phenotype.known),
+            doubt_z=score_doubt(
+                chunk, np.abs(effects.z) > LEAST_SCORED_Z, self.scan.residuals, phenotype.known
+            ),
             departs_in_controls=departs_in_controls,
         )
 

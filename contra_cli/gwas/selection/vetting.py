@@ -11,6 +11,7 @@ from contra_cli.gwas.conditionals.region import Prediction
 from contra_cli.gwas.hypotheses.loci import Loci
 from contra_cli.gwas.joint.effect import Effect
 from contra_cli.gwas.joint.fit import JointFit
+from contra_cli.gwas.joint.imputation import is_suspect, score_doubt
 from contra_cli.gwas.joint.marginal import Marginals
 from contra_cli.gwas.joint.mixed import Regression
 from contra_cli.gwas.joint.null_factors import NullDraws
@@ -71,6 +72,15 @@ def fit_joint_model(
     checked_at = np.full(len(status), np.nan)  # the z-score of each variant's last check
     checked_at[verdict.checks.variant] = marginals.z[verdict.checks.variant]
     confirmed = np.zeros(len(status), bool)
+
+    def set_aside_uneven(leads: list[int]) -> None:
+        """A variant with no hit in the scan can still show a batch, given another or in its homozygotes."""
+        if Status.imputation_batch in verdict.status:
+            rows = np.array(leads, np.int64)
+            chunk = genome.passed.genotypes.read(rows)
+            scores = score_doubt(chunk, np.ones(len(rows), bool), fit.first_residuals, regression.known)
+            status[rows[is_suspect(scores, marginals.z[rows])]] = Status.imputation_batch
+
     while True:  # It ends, as each turn sets a variant aside.
         fit.run()
         effects = [effect for effect in fit.effects if _needs_check(effect, checked_at[effect.lead])]
@@ -78,11 +88,14 @@ def fit_joint_model(
         checked_at[checks.variant] = [effect.lead_z for effect in effects]
         confirmed[checks.variant] = checks.confirmed
         status[checks.variant] = verdict.status_of(checks)
-        if not len(errors := checks.variant[status[checks.variant] != Status.pruned]):
+        set_aside_uneven([effect.lead for effect in fit.effects])
+        if not len(errors := np.flatnonzero(fit.usable & (status != Status.pruned))):
             break
         fit.ban(errors)
     additive = conclude(fit, null, loci)
     recessive = find_recessive(fit, marginals, verdict, genome, loci)
+    set_aside_uneven([signal.lead for signal in recessive])
+    recessive = [signal for signal in recessive if status[signal.lead] == Status.pruned]
     confirmed[[signal.lead for signal in recessive]] = True
     signals, places = tabulate(additive + recessive)
     return JointResult(
