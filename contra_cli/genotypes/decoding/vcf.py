@@ -25,6 +25,7 @@ _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000
 _FIXED_COLUMNS = 9
 _NO_ALLELE, _PAST_PLOIDY = -1, -2  # in cyvcf2's genotypes
 _ROUNDING = 0.02
+CHECKS_LINES = "0.35.0"  # Measured: earlier releases of cyvcf2 ignore that htslib could not parse a line.
 
 
 class _UnusableError(Exception):
@@ -71,6 +72,11 @@ class VcfFile:
                     yield _record(variant, n_samples, self.x_number) if is_wanted(number) else None
                     number += 1
                 return
+            if np.lib.NumpyVersion(cyvcf2.__version__) < CHECKS_LINES:
+                raise InputError(
+                    f"{self.path} is text, and cyvcf2 before {CHECKS_LINES} crashes on a damaged line or "
+                    "accepts it; upgrade cyvcf2, which needs numpy 2, or convert it with bcftools view -Ob."
+                )
             # Lines are split here, since htslib would parse even those that are passed over.
             header = b"".join(line for line in takewhile(_is_header, self._lines()))
             parser = cyvcf2.Writer.from_string(os.devnull, header.decode(errors="replace").replace("\r", ""))
