@@ -3,24 +3,17 @@
 import click
 
 from contra_cli.cli.logs import start_logging
-from contra_cli.cli.options import GroupedCommand
+from contra_cli.cli.options import GroupedCommand, finished_run_option, quiet_option
 from contra_cli.config import Settings
 
 
 @click.command(cls=GroupedCommand)
-@click.option(
-    "--out",
-    type=click.Path(readable=False),
-    default=Settings.out,
-    show_default=True,
-    metavar="PREFIX",
-    help="The --out of a finished run.",
-)
+@finished_run_option
 @click.option("--pheno-name", multiple=True, metavar="A,B", help="Traits to export.  [default: all]")
 @click.option("--assembly", metavar="NAME", help="The genome assembly of the positions, such as GRCh38.")
 @click.option("--ancestry", multiple=True, metavar="TEXT", help="An ancestry category, such as European.")
 @click.option("--technology", multiple=True, metavar="TEXT", help="Such as 'Genome-wide genotyping array'.")
-@click.option("--quiet", is_flag=True, help="Print only warnings and errors.")
+@quiet_option
 def export(
     out: str,
     pheno_name: tuple[str, ...],

@@ -30,6 +30,17 @@ FILTERS = ("keep", "remove", "extract", "exclude", "chr", "maf", "geno", "mind",
 PRUNING = ("window", "step", "r2")
 COMMON = ("out", "quiet", "threads", "memory")
 
+# For commands that read a run's results, and so take no --config.
+finished_run_option = click.option(
+    "--out",
+    type=click.Path(readable=False),
+    default=Settings.out,
+    show_default=True,
+    metavar="PREFIX",
+    help="The --out of a finished run.",
+)
+quiet_option = click.option("--quiet", is_flag=True, help=SETTINGS["quiet"].metadata["help"])
+
 
 class GroupedCommand(click.Command):
     """Lists options under the headings that `Settings` gives them, and refuses one that is repeated."""

@@ -3,20 +3,13 @@
 import click
 
 from contra_cli.cli.logs import start_logging
-from contra_cli.cli.options import GroupedCommand
+from contra_cli.cli.options import GroupedCommand, finished_run_option, quiet_option
 from contra_cli.config import Settings
 from contra_cli.wording import counted
 
 
 @click.command(cls=GroupedCommand)
-@click.option(
-    "--out",
-    type=click.Path(readable=False),
-    default=Settings.out,
-    show_default=True,
-    metavar="PREFIX",
-    help="The --out of a finished run.",
-)
+@finished_run_option
 @click.option("--fdr", type=float, metavar="X", help="Select at this rate.  [default: the run's]")
 @click.option(
     "--pheno-name", multiple=True, metavar="A,B", help="Traits to draw.  [default: the six with most loci]"
@@ -29,7 +22,7 @@ from contra_cli.wording import counted
     help="Genes (GTF, GFF3 or BED).  [default: the run's]",
 )
 @click.option("--figures", type=click.Choice(["png", "pdf"]), help="Also write each figure as a file.")
-@click.option("--quiet", is_flag=True, help="Print only warnings and errors.")
+@quiet_option
 def report(
     out: str,
     fdr: float | None,

@@ -4,7 +4,6 @@ import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from contra_cli.commands.results import check_result_paths, run_files, warn_of_few_draws, write_results
 from contra_cli.config import Settings
@@ -12,10 +11,9 @@ from contra_cli.errors import InputError
 from contra_cli.execution.memory import require_memory_for_pedigree
 from contra_cli.execution.threads import TaskRunner, on_threads, run_stages, thread_pool
 from contra_cli.outputs.atomic import check_outputs
-from contra_cli.outputs.names import output_path
 from contra_cli.outputs.provenance import describe_versions, is_written_config
 from contra_cli.pipeline import stages
-from contra_cli.pipeline.loading import load_analysis
+from contra_cli.pipeline.loading import load_analysis, work_folder
 from contra_cli.pipeline.store import RunDirectory
 from contra_cli.pipeline.study import Study
 from contra_cli.transcript import Transcript
@@ -24,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 def run_directory(settings: Settings) -> RunDirectory:
-    return RunDirectory(Path(settings.work_dir or output_path(settings.out, "work")))
+    return RunDirectory(work_folder(settings))
 
 
 def open_study(settings: Settings, config: str | None = None) -> Study:

@@ -133,10 +133,10 @@ def load_analysis(
 
 
 def describe_refusals(refused: dict[str, InputError]) -> str:
-    others = f" {counted(len(refused) - 1, 'more trait was', 'more traits were')} refused too."
-    return str(next(iter(refused.values()), "No trait was found; give one with --pheno.")) + others * (
-        len(refused) > 1
-    )
+    first = str(next(iter(refused.values()), "No trait was found; give one with --pheno."))
+    if len(refused) <= 1:
+        return first
+    return f"{first} {counted(len(refused) - 1, 'more trait was', 'more traits were')} refused too."
 
 
 def _read_traits(
@@ -216,8 +216,12 @@ def find_genotypes(settings: Settings) -> GenotypeFiles:
     )
 
 
+def work_folder(settings: Settings) -> Path:
+    return Path(settings.work_dir or f"{settings.out}.work")
+
+
 def decoding_folder(settings: Settings) -> Path:
-    return Path(settings.work_dir or f"{settings.out}.work") / DECODED
+    return work_folder(settings) / DECODED
 
 
 def decoding_processes(settings: Settings, n_samples: int) -> int:
