@@ -54,6 +54,12 @@ def within(ordered: Array, start: int, stop: int) -> slice:
     return slice(*ordered.searchsorted((start, stop)))
 
 
+def runs(count: int, length: int) -> list[slice]:
+    """That cover so many things, each of this length but the last, and of at least 1."""
+    length = max(length, 1)
+    return [slice(start, min(start + length, count)) for start in range(0, count, length)]
+
+
 def spread_evenly(rows: Array, most: int) -> Array:
     return rows[np.arange(most) * len(rows) // most] if len(rows) > most else rows
 

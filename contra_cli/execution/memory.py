@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 _MB = 2**20
 _LIBRARIES = 450 * _MB
-_DOSAGE_TERMS = 500  # of a sparse model, each of which is held as floats, twice while it is laid out
+_DOSAGE_TERMS = 500  # of a sparse model
 _MATRIX_COPIES = 12  # the matrix, recent eigenvectors, and the work space of finding them in double precision
 
 
@@ -34,7 +34,7 @@ def estimate_bytes(study: Study) -> tuple[int, int]:
     columns = pcs + len(inputs.covariates.names) + 2
     chunk = min(chunk_rows(n), variants) * variant_bytes(n)
     if inputs.fileset.has_dosages:  # Over a thread's four chunks: two whole ones, and a model's terms.
-        chunk += dosage_bytes(min(chunk_rows(n), variants), n) // 2 + 2 * n * _DOSAGE_TERMS
+        chunk += dosage_bytes(min(chunk_rows(n), variants), n) // 2 + n * _DOSAGE_TERMS // 2
     shared = _LIBRARIES + 300 * variants + n * (600 + 8 * len(inputs.traits))
     # The basis of some 12 iterations, and working copies of a block.
     components = 8 * n * 18 * (pcs + 20) if pcs else 0

@@ -11,6 +11,7 @@ import pandas as pd
 
 from contra_cli.arrays import Array
 from contra_cli.genotypes.dosages import units
+from contra_cli.genotypes.dosages.scratch import Scratch
 from contra_cli.genotypes.pgen import PgenFile
 from contra_cli.genotypes.twobit import packing, pandas_plink
 from contra_cli.genotypes.twobit.packed import unpack
@@ -68,6 +69,7 @@ class Fileset:
         self.paths = paths
         self.has_dosages = any(isinstance(own.source, PgenFile) and own.source.has_dosages for own in parts)
         self._parts = parts
+        self._scratch: Scratch | None = None
         self._fingerprint: list[str] | None = None
         self._starts = np.cumsum([0, *(part.variant_count for part in parts)])
 
@@ -99,7 +101,15 @@ class Fileset:
         """New rows in `units`. Thread-safe."""
         rows = np.empty((len(indices), len(self.samples)), np.uint16)
         self._gather(indices, rows, Part.read_dosages_into)
+        if self._scratch:
+            self._scratch.note(indices, rows)
         return rows
+
+    def use_scratch(self, folder: Path) -> None:
+        self._scratch = Scratch(folder, len(self.variants), len(self.samples))
+
+    def recall_nearest(self, indices: Array) -> Array | None:
+        return self._scratch.recall(indices) if self._scratch else None
 
     def _gather(self, indices: Array, rows: Array, read_into: Callable[[Part, Array, Array], None]) -> None:
         indices = np.asarray(indices, np.int64)
@@ -107,6 +117,8 @@ class Fileset:
             return
         if indices.min() < 0 or indices.max() >= self._starts[-1]:
             raise IndexError("variant index out of range")
+        if len(self._parts) == 1:
+            return read_into(self._parts[0], indices, rows)
         owners = np.searchsorted(self._starts, indices, side="right") - 1
         for owner in np.unique(owners).tolist():
             places = np.flatnonzero(owners == owner)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pgenlib
 
-from contra_cli.arrays import Array
+from contra_cli.arrays import Array, runs
 from contra_cli.errors import InputError
 from contra_cli.genotypes.dosages import units
 from contra_cli.genotypes.twobit.packing import batches, file_width, pack_alt_counts
@@ -76,16 +76,12 @@ class PgenFile:
             rows[batch, : file_width(self._sample_count)] = pack_alt_counts(counts)
 
     def read_dosages_into(self, indices: Array, rows: Array) -> None:
-        step = max(_AT_ONCE // self._sample_count, 1)
-        wanted, floats = (
-            indices.astype(np.uint32),
-            np.empty((min(step, len(rows)), rows.shape[1]), np.float32),
-        )
+        wanted = indices.astype(np.uint32)
         with self._reading() as reader:
-            for start in range(0, len(wanted), step):
-                own = wanted[start : start + step]
-                reader.read_dosages_list(own, floats)
-                units.from_floats(floats[: len(own)], rows[start : start + step])
+            for own in runs(len(rows), _AT_ONCE // self._sample_count):
+                floats = np.empty(rows[own].shape, np.float32)
+                reader.read_dosages_list(wanted[own], floats)
+                units.from_floats(floats, rows[own])
 
 
 def _lists_dosages(file: BufferedReader, mode: int, n_variants: int) -> bool:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from contra_cli.arrays import Array
+from contra_cli.arrays import Array, runs
 from contra_cli.genotypes.chunk import Chunk
 from contra_cli.genotypes.dosages import units
 from contra_cli.genotypes.dosages.dosage_chunk import MOST_HELD, DosageChunk
@@ -27,6 +27,9 @@ class Source(Protocol):
     def read_dosages(self, indices: Array) -> Array:
         """New rows in `units`. Thread-safe."""
 
+    def recall_nearest(self, indices: Array) -> Array | None:
+        """As `read`, of the calls nearest to the dosages, if those are at hand."""
+
     def fingerprint(self) -> object:
         """Differs whenever the genotypes do."""
 
@@ -40,6 +43,7 @@ class Genotypes:
     swapped: Array  # for each variant, whether REF is counted in place of ALT
     male_haploid: Array  # for each variant, whether a male's heterozygous call is an error
     has_dosages: bool = False
+    rounds: bool = False  # whether those are read as the nearest calls
 
     @classmethod
     def as_stored(cls, source: Source, kept: Array, sexes: Array, variants: Array) -> "Genotypes":
@@ -89,24 +93,21 @@ class Genotypes:
     def _read_dosages(self, rows: Array) -> Array:
         variants = self.variants[rows]
         if self._subset:  # The source may have far more samples, so it is read a little at a time.
-            found, step = (
-                np.empty((len(rows), self.n_samples), np.uint16),
-                max(_SUBSET_AT_ONCE // len(self.kept), 1),
-            )
-            for start in range(0, len(rows), step):
-                own = slice(start, start + step)
+            found = np.empty((len(rows), self.n_samples), np.uint16)
+            for own in runs(len(rows), _SUBSET_AT_ONCE // len(self.kept)):
                 self.source.read_dosages(variants[own]).compress(self.kept, axis=1, out=found[own])
         else:
             found = self.source.read_dosages(variants)
         units.recount(found, self.swapped[rows], self.male_haploid[rows], self._males)
         return found
 
-    def read(self, rows: Array | slice) -> Chunk:
-        if self.has_dosages:
-            own = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows
-            own = np.flatnonzero(own) if own.dtype == bool else own
-            return DosageChunk(lambda chosen: self._read_dosages(own[chosen]), len(own), self.n_samples)
-        packed = self.source.read(self.variants[rows])
+    def _recall_nearest(self, rows: Array) -> PackedChunk | None:
+        if self.male_haploid[rows].any():  # Only its dosage says whether a male's call of one is missing.
+            return None
+        packed = self.source.recall_nearest(self.variants[rows])
+        return None if packed is None else self._recounted(packed, rows)
+
+    def _recounted(self, packed: Array, rows: Array | slice) -> PackedChunk:
         if self._subset:
             packed = self._subset(packed)
         if (haploid := self.male_haploid[rows]).any():
@@ -114,14 +115,25 @@ class Genotypes:
         swap_alleles(words(packed), self.swapped[rows])
         return PackedChunk(packed, self.n_samples)
 
+    def read(self, rows: Array | slice) -> Chunk:
+        if not self.has_dosages:
+            return self._recounted(self.source.read(self.variants[rows]), rows)
+        own = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows
+        own = np.flatnonzero(own) if own.dtype == bool else own
+        chunk = DosageChunk(
+            lambda chosen: self._read_dosages(own[chosen]),
+            len(own),
+            self.n_samples,
+            recall=lambda: self._recall_nearest(own),
+        )
+        return chunk.nearest_calls() if self.rounds else chunk
+
     @property
     def chunk_rows(self) -> int:
         return chunk_rows(len(self.kept))
 
     def chunks(self) -> list[slice]:
-        return [
-            slice(at, min(at + self.chunk_rows, len(self))) for at in range(0, len(self), self.chunk_rows)
-        ]
+        return runs(len(self), self.chunk_rows)
 
 
 def chunk_of(calls: Array) -> Chunk:

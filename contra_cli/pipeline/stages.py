@@ -21,7 +21,13 @@ from contra_cli.gwas.cohort.relationship import Relationship
 from contra_cli.gwas.cohort.sample_qc import count_missing_calls, keep_samples
 from contra_cli.gwas.cohort.sex_check import check_sexes
 from contra_cli.gwas.cohort.structure import choose_components, find_structure, markers_of
-from contra_cli.gwas.cohort.variant_qc import filter_variants, find_scope, tally_variants, with_ploidy
+from contra_cli.gwas.cohort.variant_qc import (
+    as_nearest_calls,
+    filter_variants,
+    find_scope,
+    tally_variants,
+    with_ploidy,
+)
 from contra_cli.gwas.conditionals.neighbourhoods import Genome
 from contra_cli.gwas.hypotheses.flanks import Flanks
 from contra_cli.gwas.hypotheses.loci import cut_blocks, define_loci
@@ -43,7 +49,7 @@ from contra_cli.gwas.testing.relatedness import measure_relatedness
 from contra_cli.gwas.training.anchors import fit_anchors, residuals_after
 from contra_cli.gwas.training.baseline import fit_baselines
 from contra_cli.gwas.training.models import fit_models
-from contra_cli.gwas.training.scoring import Residuals, join_leads, score_variants
+from contra_cli.gwas.training.scoring import Residuals, deviations_of_calls, join_leads, score_variants
 from contra_cli.gwas.training.terms import TermCoder
 from contra_cli.pipeline.graph import PART, THREADS, TRAIT, Stage, StageOf, each, given, node, step
 
@@ -80,9 +86,10 @@ kept = step(keep_samples, candidates, missing, wanted, mind)
 ploidy = StageOf("sexes", "Sex and ploidy").whole(check_sexes, candidates, kept, THREADS)
 genotypes = step(with_ploidy, candidates, kept, ploidy)
 tallies = StageOf("variants", "Variant QC", shards).in_parts(
-    tally_variants, PART, candidates, genotypes, kept, test_hwe
+    tally_variants, PART, candidates, missing, genotypes, kept, test_hwe
 )
 passed = step(filter_variants, candidates, genotypes, ploidy, tallies, filters)
+rounded = step(as_nearest_calls, passed)
 in_scope = step(find_scope, passed, wanted)
 
 # Pruning and PCs.
@@ -92,7 +99,7 @@ staying = StageOf("prune", "LD pruning", groups).in_parts(
 pruned_in = step(join_pruned, staying)
 offered_markers = step(choose_markers, candidates, passed, pruned_in)
 structure = StageOf("pca", "Principal components").whole(
-    find_structure, candidates, passed, offered_markers, n_pcs, THREADS
+    find_structure, candidates, rounded, offered_markers, n_pcs, THREADS
 )
 markers = step(markers_of, structure)
 
@@ -130,18 +137,19 @@ genome = step(Genome, passed, design, projections, sketcher, flanks)
 phenotype = step(prepare_phenotype, TRAIT, covariates, candidates, kept)
 blinded = step(BlindedTrait, phenotype, families, recipe)
 coder = step(TermCoder, passed, projections, recipe)
+deviations = step(deviations_of_calls, passed, projections)
 baselines = StageOf("baseline", "Covariate models", batches).in_parts(
     fit_baselines, PART, blinded, design, recipe
 )
 scores = StageOf("scores", "Training scores", shards).shared_by_traits(
-    score_variants, PART, each(step(Residuals.of, baselines)), passed, projections, loci, recipe
+    score_variants, PART, each(step(Residuals.of, baselines)), rounded, deviations, loci, recipe
 )
 first_leads = step(join_leads, scores, loci)
 anchors = StageOf("anchors", "Strongest loci", batches).in_parts(
     fit_anchors, PART, blinded, baselines, first_leads, design, coder, loci, recipe
 )
 rescores = StageOf("rescores", "Scores after the strongest", shards).shared_by_traits(
-    score_variants, PART, each(step(residuals_after, anchors)), passed, projections, loci, recipe
+    score_variants, PART, each(step(residuals_after, anchors)), rounded, deviations, loci, recipe
 )
 leads = step(join_leads, rescores, loci, first_leads)
 models = StageOf("models", "Sparse models", batches).in_parts(

@@ -8,7 +8,7 @@ from studies import centred, chunk_from, codes_of, random_dosages
 
 from contra_cli.genotypes import calls
 from contra_cli.genotypes.chunk import Columns, arrange, restore
-from contra_cli.genotypes.dosages import dosage_chunk, units
+from contra_cli.genotypes.dosages import dosage_chunk, scratch, units
 from contra_cli.gwas.conditionals.probabilities import GenotypeConditional
 from contra_cli.gwas.glm import Family
 from contra_cli.gwas.joint.imputation import doubt_z
@@ -112,3 +112,25 @@ def test_doubt_follows_a_batch_but_no_effect_of_the_genotype():
     z = doubt_z(dosages, y)[:, 0]
     assert abs(z[0]) < 3 and z.std() == pytest.approx(1, abs=0.15)
     assert (np.abs(doubt_z(np.where(y > 0, whole, dosages).astype(np.float32), y)) > 10).all()
+
+
+@given(st.integers(0, 2**32), st.integers(1, 200))
+def test_the_scratch_file_recalls_what_was_read_and_nothing_else(tmp_path_factory, seed, samples):
+    rng, folder = np.random.default_rng(seed), tmp_path_factory.mktemp("scratch")
+    stored = rng.choice([0, 5000, 8192, 20000, 30000, units.ABSENT], (40, samples)).astype(np.uint16)
+    kept, (read, unread) = scratch.Scratch(folder, 40, samples), np.split(rng.permutation(40), [30])
+    for rows in np.split(read, 3):
+        kept.note(rows, stored[rows])
+    asked = rng.choice(read, 12)
+    assert (kept.recall(asked) == units.nearest_calls(stored[asked])).all()
+    assert kept.recall(np.r_[asked, unread[0]]) is None
+    assert not list(folder.iterdir())
+
+
+def test_no_scratch_file_is_kept_without_a_folder_or_without_room(tmp_path, monkeypatch):
+    stored, rows = np.zeros((4, 64), np.uint16), np.arange(4)
+    homeless, cramped = scratch.Scratch(tmp_path / "absent", 4, 64), scratch.Scratch(tmp_path, 4, 64)
+    homeless.note(rows, stored)
+    monkeypatch.setattr(scratch, "_SHARE_OF_FREE", 0)
+    cramped.note(rows, stored)
+    assert homeless.recall(rows) is None and cramped.recall(rows) is None

@@ -58,26 +58,35 @@ class BedFile:
             )
 
     def read_into(self, indices: Array, rows: Array) -> None:
-        """Read each stretch of nearby variants with one call, through a buffer that stays in the cache."""
-        width, order = self._width, np.argsort(indices, kind="stable")
-        wanted = indices[order]
-        buffer = np.empty((max(1, _BUFFER_BYTES // width), width), np.uint8)
-        steps = np.diff(wanted, prepend=wanted[:1] - 1)
-        jumps = (steps - 1) * width > _BYTES_READ_THROUGH
-        places = np.cumsum(np.where(jumps, 1, steps)) - 1  # if the stretches lay end to end
-        fills, places = np.divmod(places, len(buffer))
-        refills = np.diff(fills, prepend=-1) > 0
-        starts = np.flatnonzero(jumps | refills)
-        stretches = np.c_[wanted[starts], places[starts], np.maximum.reduceat(places, starts) + 1]
         with opened(self._path) as file:
-            for begin, end in pairwise([*np.flatnonzero(refills).tolist(), len(wanted)]):
-                for variant, low, high in stretches[within(starts, begin, end)].tolist():
-                    offset = len(MAGIC) + variant * width
-                    if os.preadv(file.fileno(), [buffer[low:high].data], offset) != (high - low) * width:
-                        raise InputError(
-                            f"{self._path} became shorter while it was read; restore it and rerun."
-                        )
-                _copy_rows(buffer, places[begin:end], rows, order[begin:end])
+            if not read_rows(file.fileno(), len(MAGIC), self._width, indices, rows):
+                raise InputError(f"{self._path} became shorter while it was read; restore it and rerun.")
+
+
+def read_rows(descriptor: int, first_byte: int, width: int, indices: Array, rows: Array) -> bool:
+    """Read each stretch of nearby rows with one call, through a buffer that stays in the cache.
+
+    Returns whether the file held them all.
+    """
+    order = np.argsort(indices, kind="stable")
+    wanted = indices[order]
+    buffer = np.empty((max(1, _BUFFER_BYTES // width), width), np.uint8)
+    steps = np.diff(wanted, prepend=wanted[:1] - 1)
+    jumps = (steps - 1) * width > _BYTES_READ_THROUGH
+    places = np.cumsum(np.where(jumps, 1, steps)) - 1  # if the stretches lay end to end
+    fills, places = np.divmod(places, len(buffer))
+    refills = np.diff(fills, prepend=-1) > 0
+    starts = np.flatnonzero(jumps | refills)
+    stretches = np.c_[wanted[starts], places[starts], np.maximum.reduceat(places, starts) + 1]
+    for begin, end in pairwise([*np.flatnonzero(refills).tolist(), len(wanted)]):
+        for row, low, high in stretches[within(starts, begin, end)].tolist():
+            if (
+                os.preadv(descriptor, [buffer[low:high].data], first_byte + row * width)
+                != (high - low) * width
+            ):
+                return False
+        _copy_rows(buffer, places[begin:end], rows, order[begin:end])
+    return True
 
 
 @kernel

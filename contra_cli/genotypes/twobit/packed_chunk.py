@@ -66,9 +66,7 @@ class PackedChunk:
         return products.column_sums(self._as_digits(), columns)
 
     def centred_sums(self, columns: Columns, means: Array) -> Array:
-        weighted, plain = self.sums(columns)
-        plain *= means[:, None]
-        return np.subtract(weighted, plain, out=plain)
+        return products.centre_sums(*self.sums(columns), means)
 
     def dot(self, values: Array, means: Array) -> Array:
         return lanes.dot_centred(self._rows, lanes.to_lanes(values), means)

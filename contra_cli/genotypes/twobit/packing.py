@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from contra_cli.arrays import Array
+from contra_cli.arrays import Array, runs
 from contra_cli.jit import kernel
 
 _ALL_MISSING = 0b01010101
@@ -27,8 +27,7 @@ def padded_width(sample_count: int) -> int:
 
 def batches(variant_count: int, sample_count: int) -> list[slice]:
     """Runs of variants small enough to hold unpacked."""
-    step = max(1, _CALLS_AT_ONCE // sample_count)
-    return [slice(start, start + step) for start in range(0, variant_count, step)]
+    return runs(variant_count, _CALLS_AT_ONCE // sample_count)
 
 
 def mark_padding_missing(rows: Array, sample_count: int) -> None:

@@ -55,11 +55,11 @@ class Columns:
 
     @property
     def dense(self) -> list[Array]:
-        """For BLAS: the columns that multiply the dosage, and those that multiply its square."""
+        """With a row for each: the columns that multiply the dosage, and those that multiply its square."""
         if self._dense is None:
             n_samples, n_linear = self._shape
             values = np.hstack([one[:n_samples] for one, _ in self.groups], dtype=np.float32)[:, : self.width]
-            self._dense = [part.copy() for part in np.split(values, [n_linear], axis=1)]
+            self._dense = np.split(values.T.copy(), [n_linear])
         return self._dense
 
 
@@ -74,6 +74,12 @@ def column_sums(dosages: Digits, columns: Columns) -> tuple[Array, Array]:
         _missing_sums(dosages.missing, dosages.edges, one, partial, absent)
     weighted, absent = totals.swapaxes(1, 2).reshape(2, n_variants, len(columns.groups) * lanes)
     return weighted[:, : columns.width], columns.totals - absent[:, : columns.width]
+
+
+def centre_sums(weighted: Array, plain: Array, means: Array) -> Array:
+    """From the two results of `column_sums`, the second of which it uses up."""
+    plain *= means[:, None]
+    return np.subtract(weighted, plain, out=plain)
 
 
 @inlined

@@ -39,6 +39,9 @@ class MissingCalls:
     n_variants: Array  # in each of those tiers
     counts: Array  # (tiers, samples)
     in_wanted: Array | None  # at the variants that the user's lists leave, unless those are all
+    calls: Array  # of each variant, which spare variant QC its pass if no sample fails
+    moments: Array
+    doubt: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,15 +53,16 @@ class KeptSamples:
 def count_missing_calls(part: Part, candidates: Candidates, wanted: Array) -> MissingCalls:
     span = part.of(len(candidates))
     chunk = candidates.genotypes.read(span)
-    tier = np.searchsorted(_TIERS, chunk.counts()[:, MISSING] / chunk.n_samples)
+    moments, doubt = chunk.moments()
+    calls = chunk.counts() if candidates.genotypes.has_dosages else moments
+    tier = np.searchsorted(_TIERS, calls[:, MISSING] / chunk.n_samples)
     tier[candidates.sites.where(span).of_kind(Kind.Y)] = _Y_TIER
     tiers, groups, sizes = np.unique(tier, return_inverse=True, return_counts=True)
     in_wanted = None
     if not wanted.all():
         in_wanted = chunk.missing_by_sample(wanted[span].astype(np.int64), 2)[1].astype(np.uint16)
-    return MissingCalls(
-        tiers, sizes, chunk.missing_by_sample(groups, len(tiers)).astype(np.uint16), in_wanted
-    )
+    by_sample = chunk.missing_by_sample(groups, len(tiers)).astype(np.uint16)
+    return MissingCalls(tiers, sizes, by_sample, in_wanted, calls, moments, doubt)
 
 
 def keep_samples(

@@ -1,8 +1,9 @@
 """--geno, --hwe, --maf and --min-info."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -25,7 +26,7 @@ from contra_cli.gwas.cohort.candidates import Candidates, Sites
 from contra_cli.gwas.cohort.hardy_weinberg import exact_p_values
 from contra_cli.gwas.cohort.ploidy import Ploidy
 from contra_cli.gwas.cohort.positions import working_positions
-from contra_cli.gwas.cohort.sample_qc import SLACK, KeptSamples
+from contra_cli.gwas.cohort.sample_qc import SLACK, KeptSamples, MissingCalls
 from contra_cli.gwas.parts import Part
 from contra_cli.observations import FEMALE, MALE, Kind
 from contra_cli.status import Status, describe_left_out, first_reason
@@ -86,46 +87,58 @@ def with_ploidy(candidates: Candidates, kept: KeptSamples, ploidy: Ploidy) -> Ge
     return replace(candidates.genotypes, kept=kept.mask, sexes=sexes, male_haploid=ploidy.haploid)
 
 
-def allele_frequency(chunk: Chunk, moments: Array, males: Array, haploid: Array) -> Array:
+def allele_frequency(read: Callable[[], Chunk], moments: Array, males: Array, haploid: Array) -> Array:
     """Of the counted allele, where a male has one copy of a haploid variant."""
     weighted = moments.astype(float)
     if haploid.any():
-        weighted[haploid] -= chunk.take(haploid).moments(males)[0] / 2
+        weighted[haploid] -= read().take(haploid).moments(males)[0] / 2
     with np.errstate(invalid="ignore"):
         return weighted @ DOSAGE / (2 * called(weighted))
 
 
 def tally_variants(
-    part: Part, candidates: Candidates, genotypes: Genotypes, kept: KeptSamples, test_hwe: bool
+    part: Part,
+    candidates: Candidates,
+    first_pass: Sequence[MissingCalls],
+    genotypes: Genotypes,
+    kept: KeptSamples,
+    test_hwe: bool,
 ) -> Tallies:
     span = part.of(len(genotypes))
     sites = candidates.sites.where(span)
-    haploid = genotypes.male_haploid[span]
-    chunk = genotypes.read(span)
-    counts = chunk.counts()
-    has_variation = varies(counts)
-    if candidates.like_plink and haploid.any():
-        # PLINK's filters count a haploid's heterozygous call as half of each allele.
-        chunk = replace(candidates.genotypes, kept=kept.mask).read(span)
-        counts = chunk.counts()
+    genotypes = genotypes.take(span)
+    haploid = genotypes.male_haploid
+    read = cache(lambda: genotypes.read(slice(None)))
+    if genotypes.n_samples == candidates.genotypes.n_samples and not haploid.any():
+        before = first_pass[part.number]
+        counts, moments, unknown = before.calls, before.moments, before.doubt
+        has_variation = varies(counts)
+    else:
+        has_variation = varies(read().counts())
+        if (
+            candidates.like_plink
+        ):  # PLINK's filters count a haploid's heterozygous call as half of each allele.
+            read = cache(lambda: replace(candidates.genotypes, kept=kept.mask).read(span))
+        counts = read().counts()
+        moments, unknown = read().moments(counts=counts)
 
-    of_founders = counts.copy() if kept.founders.all() else chunk.counts(kept.founders)
-    moments, unknown = chunk.moments(counts=counts)
-    founder_moments = moments if kept.founders.all() else chunk.moments(kept.founders, of_founders)[0]
+    of_founders = counts.copy() if kept.founders.all() else read().counts(kept.founders)
+    founder_moments = moments if kept.founders.all() else read().moments(kept.founders, of_founders)[0]
     males = kept.founders & (genotypes.sex == MALE)
     females = kept.founders & (genotypes.sex == FEMALE)
-    frequency = allele_frequency(chunk, founder_moments, males, haploid)
-    missing_rate = counts[:, MISSING] / chunk.n_samples
+    frequency = allele_frequency(read, founder_moments, males, haploid)
+    missing_rate = counts[:, MISSING] / genotypes.n_samples
     if (on_y := sites.of_kind(Kind.Y)).any():
-        frequency[on_y] = mean_dosage(chunk.take(on_y).counts(kept.founders & ~females)) / 2
+        frequency[on_y] = mean_dosage(read().take(on_y).counts(kept.founders & ~females)) / 2
         is_male = genotypes.sex == MALE
-        missing_rate[on_y] = chunk.take(on_y).counts(is_male)[:, MISSING] / max(is_male.sum(), 1)
+        missing_rate[on_y] = read().take(on_y).counts(is_male)[:, MISSING] / max(is_male.sum(), 1)
 
-    hwe_p = np.ones(len(chunk))
+    hwe_p = np.ones(len(counts))
     if test_hwe:
         of_males = np.zeros_like(counts)
-        of_males[haploid] = chunk.take(haploid).counts(males)
-        of_founders[haploid] = chunk.take(haploid).counts(females)
+        if haploid.any():
+            of_males[haploid] = read().take(haploid).counts(males)
+            of_founders[haploid] = read().take(haploid).counts(females)
         hwe_p = np.where(sites.of_kind(Kind.Y, Kind.MT), 1, exact_p_values(of_founders, of_males))
     squares = sum_of_squares(moments).clip(0)
     return Tallies(
@@ -138,7 +151,7 @@ def tally_variants(
         frequency=frequency,
         missing_rate=missing_rate,
         varies=has_variation,
-        ref_is_minor=_ref_is_minor(chunk, counts),
+        ref_is_minor=_ref_is_minor(genotypes, counts),
         hwe_p=hwe_p,
     )
 
@@ -150,12 +163,14 @@ def _info(moments: Array, haploid_share: Array) -> Array:
     return (sum_of_squares(moments) / expected.clip(1e-12)).clip(0, 1)
 
 
-def _ref_is_minor(chunk: Chunk, counts: Array) -> Array:
+def _ref_is_minor(genotypes: Genotypes, counts: Array) -> Array:
     """Always counting the minor allele makes every result independent of which allele is ALT."""
     swapped = counts[:, TWO] > counts[:, ZERO]
-    for row in np.flatnonzero(counts[:, TWO] == counts[:, ZERO]).tolist():
-        calls = chunk.calls(row)
-        swapped[row] = calls[np.isin(calls, (TWO, ZERO)).argmax()] == TWO
+    if len(ties := np.flatnonzero(counts[:, TWO] == counts[:, ZERO])):
+        chunk = genotypes.read(ties)
+        for k, row in enumerate(ties.tolist()):
+            calls = chunk.calls(k)
+            swapped[row] = calls[np.isin(calls, (TWO, ZERO)).argmax()] == TWO
     return swapped
 
 
@@ -202,6 +217,14 @@ def filter_variants(
         founder_maf=np.where(tallies.varies, maf[rows], 0),
         sex_linked=ploidy.sex_linked[rows],
     )
+
+
+def as_nearest_calls(passed: Passed) -> Passed:
+    """For the steps that rounding costs next to nothing, and that it makes several times faster."""
+    if not passed.genotypes.has_dosages:
+        return passed
+    genotypes = replace(passed.genotypes, rounds=True)
+    return replace(passed, genotypes=genotypes, moments=passed.counts, means=mean_dosage(passed.counts))
 
 
 def _require_variants(status: Array) -> None:

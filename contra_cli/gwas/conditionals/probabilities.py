@@ -49,7 +49,7 @@ class GenotypeConditional:
             report_limit(log, "A conditional's spline", NEWTON_STEPS)
         by_sample = None
         if dosages is not None:
-            order = np.lexsort((index, groups))
+            order = _in_order(groups, index)
             by_sample = _borrow_dosages(calls, dosages[0], index, groups, fitted_on, order, values)
         return cls(calls, bins, counts, table, values, variance_ratio, by_sample)
 
@@ -70,6 +70,12 @@ class GenotypeConditional:
                 np.quantile((tables + 1e-12) / (self.table + 1e-12), BOOTSTRAP_QUANTILES, axis=0)
             )
         return self._bounds[0].take(self.bins.take(samples), axis=2)
+
+
+def _in_order(groups: Array, index: Array) -> Array:
+    """As `np.lexsort`, but for the index's last digits. One sort of whole numbers is many times faster."""
+    steps = ((index - index.min()) * (2**24 / max(np.ptp(index), 1e-12))).astype(np.int64)
+    return np.sort(groups.astype(np.int64) << 58 | steps << 32 | np.arange(len(index))) & 2**32 - 1
 
 
 @kernel

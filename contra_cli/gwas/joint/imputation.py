@@ -8,7 +8,7 @@ import logging
 
 import numpy as np
 
-from contra_cli.arrays import Array
+from contra_cli.arrays import Array, runs
 from contra_cli.genotypes.chunk import Chunk
 from contra_cli.transcript import report
 
@@ -31,9 +31,8 @@ def score_doubt(chunk: Chunk, wanted: Array, residuals: Array, known: Array) -> 
     """
     scores = np.full((len(chunk), 2), np.nan, np.float32)
     rows = np.flatnonzero(wanted)
-    step = max(_VALUES_AT_ONCE // chunk.n_samples, 1)
-    for start in range(0, len(rows), step):
-        own = rows[start : start + step]
+    for span in runs(len(rows), _VALUES_AT_ONCE // chunk.n_samples):
+        own = rows[span]
         if (dosages := chunk.dosages(own)) is None:
             break
         scores[own] = doubt_z(dosages.compress(known, axis=1), residuals[known])

@@ -76,7 +76,7 @@ class TraitScan:
             score=effects.score,
             information=effects.information,
             recessive_z=effects.recessive_z,
-            frequency=allele_frequency(chunk, moments, males, passed.genotypes.male_haploid[span]),
+            frequency=allele_frequency(lambda: chunk, moments, males, passed.genotypes.male_haploid[span]),
             called=called(counts).astype(np.int32),
             varies=varies(counts),
             lopsided=lopsided,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from contra_cli.arrays import Array, Columnar, first_in_each
+from contra_cli.genotypes.calls import sum_of_squares
 from contra_cli.genotypes.chunk import Columns
 from contra_cli.gwas.cohort.design import Projections
 from contra_cli.gwas.cohort.variant_qc import Passed
@@ -41,11 +42,17 @@ class Leads(Columnar):
         return self.where(self.split == split)
 
 
+def deviations_of_calls(passed: Passed, projections: Projections) -> Array:
+    """After the covariates, which are taken to explain as large a share of the calls as of the dosages."""
+    ratios = sum_of_squares(passed.counts) / sum_of_squares(passed.moments).clip(1e-12)
+    return projections.deviations * np.sqrt(ratios)
+
+
 def score_variants(
     part: Part,
     traits: Sequence[Residuals | None],
     passed: Passed,
-    projections: Projections,
+    deviations: Array,
     loci: Loci,
     recipe: Recipe,
 ) -> list[Leads | None]:
@@ -61,7 +68,7 @@ def score_variants(
 
     def score(residuals: Residuals) -> Leads:
         z = np.abs(chunk.centred_sums(residuals.columns, passed.means[rows]))
-        z /= projections.deviations[rows, None] * residuals.lengths.clip(1)
+        z /= deviations[rows, None] * residuals.lengths.clip(1)
         row, split = np.nonzero(z > least)
         return _best_per_block(Leads(split, rows[row], z[row, split]), loci)
 
