@@ -1,7 +1,12 @@
-"""The cores and memory that this job may use, which on a cluster are not the node's."""
+"""The cores and memory that this job may use, which on a cluster are not the node's, and their use."""
 
+import atexit
+import ctypes
+import gc
 import math
 import os
+import platform
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -45,3 +50,15 @@ def usable_memory_mb() -> int:
     cores = (_slurm("SLURM_CPUS_ON_NODE") or _slurm("SLURM_CPUS_PER_TASK") or [1])[0]
     granted = [*_slurm("SLURM_MEM_PER_NODE"), *(size * cores for size in _slurm("SLURM_MEM_PER_CPU"))]
     return min([min(sizes) >> 20, *granted])
+
+
+def tune_process() -> None:
+    """For a process that is ours alone."""
+    # Sweeping the libraries' objects, as they are imported and again at exit, costs half a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    sys.setswitchinterval(1e-4)  # Threads between two kernels should not wait 5 ms for one that draws.
+    if platform.libc_ver()[0] == "glibc":  # Reuse one chunk's arrays: fresh pages cost a tenth of a run.
+        trim_threshold, mmap_threshold = -1, -3  # The option codes of malloc.h.
+        ctypes.CDLL(None).mallopt(trim_threshold, 128 * 2**20)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 * 2**20)

@@ -1,11 +1,7 @@
 """The `contra-gwas` entry point: its commands, and how each kind of ending looks."""
 
-import atexit
-import ctypes
-import gc
 import logging
 import os
-import platform
 import signal
 import sys
 from types import FrameType
@@ -16,6 +12,7 @@ import click
 from contra_cli import __version__
 from contra_cli.cli import analysis, export, report, reproduce, simulate, steps, table
 from contra_cli.errors import InputError
+from contra_cli.resources import tune_process
 
 
 class _Signalled(BaseException):
@@ -36,14 +33,6 @@ def _die_by(number: int) -> NoReturn:
     signal.signal(number, signal.SIG_DFL)
     os.kill(os.getpid(), number)
     sys.exit(128 + number)
-
-
-def _keep_freed_memory() -> None:
-    """Have glibc reuse one chunk's arrays for the next, as fresh pages cost a tenth of a run."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3  # The option codes of malloc.h.
-        ctypes.CDLL(None).mallopt(trim_threshold, 128 * 2**20)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 32 * 2**20)
 
 
 class _Program(click.Group):
@@ -95,8 +84,4 @@ def main() -> None:
     Start with:
       contra-gwas run --bfile study --fdr 0.05
     """
-    # Sweeping the libraries' objects, as they are imported and again at exit, costs half a second.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
-    sys.setswitchinterval(1e-4)  # Threads between two kernels should not wait 5 ms for one that draws.
-    _keep_freed_memory()
+    tune_process()

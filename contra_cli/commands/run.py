@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from contra_cli.commands.results import check_result_paths, run_files, warn_of_few_draws, write_results
 from contra_cli.config import Settings
 from contra_cli.errors import InputError
+from contra_cli.execution.batches import run_batches, suits_batches
 from contra_cli.execution.memory import require_memory_for_pedigree
 from contra_cli.execution.threads import TaskRunner, on_threads, run_stages, thread_pool
 from contra_cli.outputs.atomic import check_outputs
@@ -62,7 +63,12 @@ def run_analysis(study: Study, runner: TaskRunner = on_threads) -> None:
     run_stages(study, first, runner)
     require_memory_for_pedigree(study)
     warn_of_few_draws(study.inputs.settings, study.get(stages.loci).n_testable)
-    run_stages(study, [stage for stage in stages.STAGES if stage not in first], runner)
+    rest = [stage for stage in stages.STAGES if stage not in first]
+    if runner is on_threads and suits_batches(study):
+        run_stages(study, [stage for stage in rest if not stage.per_trait])
+        run_batches(study)
+    else:
+        run_stages(study, rest, runner)
 
 
 def run(settings: Settings, config: str | None, transcript: Transcript) -> dict[str, InputError]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from contra_cli.errors import InputError
 from contra_cli.genotypes.king import MOST_MARKERS
+from contra_cli.genotypes.repeated import MOST_KEPT
 from contra_cli.genotypes.view import chunk_rows, dosage_bytes, variant_bytes
 from contra_cli.gwas.cohort.candidates import count_shards
 from contra_cli.gwas.cohort.structure import MOST_PCS
@@ -37,13 +38,14 @@ def estimate_bytes(study: Study) -> tuple[int, int]:
         chunk += dosage_bytes(min(chunk_rows(n), variants), n) // 2 + n * _DOSAGE_TERMS // 2
     shared = _LIBRARIES + 300 * variants + n * (600 + 8 * len(inputs.traits))
     # The basis of some 12 iterations, and working copies of a block.
-    components = 8 * n * 18 * (pcs + 20) if pcs else 0
+    components = 8 * n * 18 * (pcs + 20) + min(variants * variant_bytes(n), MOST_KEPT) if pcs else 0
     if not inputs.traits:
         return shared + components, 6 * chunk
     live_traits = min(len(inputs.traits), 2 * study.traits_a_pass)
     planes = n * min(variants, MOST_MARKERS) // (2 if inputs.kinship else 3)  # Its check holds a copy.
-    per_trait = n * (24 * settings.splits + 40 * columns) + 40 * variants
+    per_trait = n * (24 * inputs.recipe.splits + 40 * columns) + 40 * variants
     shared += columns * (24 * n + 8 * variants) + max(components, planes, live_traits * per_trait)
+    shared += min(min(variants, MOST_MARKERS) * variant_bytes(n), MOST_KEPT)  # that measure inflation
     if inputs.candidates.sites.on_scaffold.any():
         shared += 1200 * variants  # every variant's sketch, as it is joined
     # With more threads than shards, more than two passes are under way.
@@ -57,15 +59,18 @@ def _too_little(needed: int, cap: int) -> InputError:
     )
 
 
-def require_memory_for_pedigree(study: Study) -> None:
-    """Its dense relationship matrix is not foreseen, since only the search for relatives shows the need."""
+def _pedigree_bytes(study: Study) -> int:
     if not study.get(stages.families).pedigreed:
-        return
+        return 0
     patterns = {np.isnan(trait.values).tobytes() for trait in study.inputs.traits}
     copies = _MATRIX_COPIES + min(len(patterns), 2 * study.traits_a_pass)
-    matrix = 4 * min(study.get(stages.passed).n_samples ** 2, MOST_ENTRIES)
+    return copies * 4 * min(study.get(stages.passed).n_samples ** 2, MOST_ENTRIES)
+
+
+def require_memory_for_pedigree(study: Study) -> None:
+    """Its dense relationship matrix is not foreseen, since only the search for relatives shows the need."""
     cap = study.inputs.settings.memory or usable_memory_mb()
-    if (needed := sum(estimate_bytes(study)) + copies * matrix) > cap * _MB:
+    if (needed := sum(estimate_bytes(study)) + _pedigree_bytes(study)) > cap * _MB:
         raise _too_little(needed, cap)
 
 
@@ -80,3 +85,11 @@ def affordable_threads(study: Study) -> int:
         needed = -(-(shared + wanted * each) // _MB)
         log.warning("%d MB allows %d of the %d threads; all would need %d MB.", cap, possible, wanted, needed)
     return min(wanted, possible)
+
+
+def affordable_processes(study: Study) -> int:
+    """Beside this one. Each holds all that a run of one thread does."""
+    shared, each = estimate_bytes(study)
+    cap = study.inputs.settings.memory or usable_memory_mb()
+    possible = (cap * _MB - shared) // (shared + each + _pedigree_bytes(study))
+    return max(min(study.inputs.settings.threads or usable_cores(), possible), 1)

@@ -53,20 +53,21 @@ def on_threads(study: Study, stage: Stage, tasks: list[int]) -> Iterable[object]
     return (study.ordered_map if len(tasks) > 1 else map)(partial(study.complete, stage), tasks)
 
 
-def run_tasks(study: Study, stage: Stage, tasks: list[int], runner: TaskRunner = on_threads) -> None:
+def show_progress(study: Study, title: str, endings: Iterable[object], count: int, total: int) -> None:
+    """Wait for `count` tasks, out of `total` with those that are not run here."""
     started = reported = time.perf_counter()
-    total = study.count_tasks(stage)
     bar = sys.stderr.isatty() and log.isEnabledFor(logging.INFO) and not study.inputs.settings.quiet
-    with tqdm(
-        runner(study, stage, tasks), stage.title, len(tasks), leave=False, disable=not bar
-    ) as finishing:
+    with tqdm(endings, title, count, leave=False, disable=not bar) as finishing:
         for done, _ in enumerate(finishing, 1):
             if not bar and time.perf_counter() - reported > _SECONDS_BETWEEN_LINES:
                 reported = time.perf_counter()
-                log.info("%s: %d of %d tasks done.", stage.title, done, len(tasks))
-    reused = total - len(tasks)
-    note = f" ({reused} of {total} tasks were not run here)" if reused else ""
-    log.info("%s: %.2f s%s", stage.title, time.perf_counter() - started, note)
+                log.info("%s: %d of %d tasks done.", title, done, count)
+    note = f" ({total - count} of {total} tasks were not run here)" if total > count else ""
+    log.info("%s: %.2f s%s", title, time.perf_counter() - started, note)
+
+
+def run_tasks(study: Study, stage: Stage, tasks: list[int], runner: TaskRunner = on_threads) -> None:
+    show_progress(study, stage.title, runner(study, stage, tasks), len(tasks), study.count_tasks(stage))
 
 
 def run_stages(study: Study, stages: list[Stage], runner: TaskRunner = on_threads) -> None:

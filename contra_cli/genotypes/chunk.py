@@ -4,6 +4,7 @@ Per-sample arguments have a value for each sample, unless they are said to be ar
 order of `arrange`, which suits the kernels. Tables with four entries are indexed by the names in `calls`.
 """
 
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -11,9 +12,18 @@ import numpy as np
 from contra_cli.arrays import Array
 from contra_cli.genotypes.calls import DOSAGE, MISSING
 from contra_cli.genotypes.twobit.lanes import from_lanes, to_lanes
-from contra_cli.genotypes.twobit.products import LARGEST_INTEGER, Columns
+from contra_cli.genotypes.twobit.products import LARGEST_INTEGER, Columns, centre_sums
 
-__all__ = ["LARGEST_INTEGER", "Chunk", "Columns", "arrange", "dosages_of", "restore"]
+__all__ = [
+    "LARGEST_INTEGER",
+    "Chunk",
+    "Columns",
+    "arrange",
+    "centre_sums",
+    "dosages_of",
+    "restore",
+    "sums_of_each",
+]
 
 
 def arrange(values: Array) -> Array:
@@ -106,6 +116,15 @@ class Chunk(Protocol):
         arranged. It updates `beta`, `curvatures` and the predictor's `change` for the `moving` terms,
         and returns the largest step, as a gradient.
         """
+
+
+def sums_of_each(chunk: Chunk, parts: Sequence[Columns]) -> list[tuple[Array, Array]]:
+    """`Chunk.sums` of each. One product fills the vectors, and takes a column that they share once."""
+    if len(parts) == 1:
+        return [chunk.sums(parts[0])]
+    columns, places = Columns.joined(parts)
+    weighted, plain = chunk.sums(columns)
+    return [(weighted.take(own, axis=1), plain.take(own, axis=1)) for own in places]
 
 
 def dosages_of(chunk: Chunk) -> Array:

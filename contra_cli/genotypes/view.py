@@ -129,6 +129,10 @@ class Genotypes:
         return chunk.nearest_calls() if self.rounds else chunk
 
     @property
+    def row_bytes(self) -> int:
+        return 2 * self.n_samples if self.has_dosages else variant_bytes(self.n_samples)
+
+    @property
     def chunk_rows(self) -> int:
         return chunk_rows(len(self.kept))
 

@@ -5,7 +5,13 @@ from typing import cast
 from contra_cli.errors import InputError
 from contra_cli.genotypes.ld import Sketcher
 from contra_cli.gwas.cohort.candidates import count_shards, group_sequences
-from contra_cli.gwas.cohort.design import build_design, find_ancestry, join_projections, project_variants
+from contra_cli.gwas.cohort.design import (
+    build_design,
+    deviations_of_calls,
+    find_ancestry,
+    join_projections,
+    project_variants,
+)
 from contra_cli.gwas.cohort.families import join_families
 from contra_cli.gwas.cohort.kinship import (
     among_kept,
@@ -49,7 +55,7 @@ from contra_cli.gwas.testing.relatedness import measure_relatedness
 from contra_cli.gwas.training.anchors import fit_anchors, residuals_after
 from contra_cli.gwas.training.baseline import fit_baselines
 from contra_cli.gwas.training.models import fit_models
-from contra_cli.gwas.training.scoring import Residuals, deviations_of_calls, join_leads, score_variants
+from contra_cli.gwas.training.scoring import Residuals, join_leads, score_variants
 from contra_cli.gwas.training.terms import TermCoder
 from contra_cli.pipeline.graph import PART, THREADS, TRAIT, Stage, StageOf, each, given, node, step
 

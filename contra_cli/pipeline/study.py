@@ -7,6 +7,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,7 +19,7 @@ from contra_cli.pipeline.encoding import RECORD, Outcome, decode, decode_remarks
 from contra_cli.pipeline.graph import PART, THREADS, TRAIT, Each, Given, Node, Stage, Step, node
 from contra_cli.pipeline.loading import Inputs
 from contra_cli.pipeline.stages import EVIDENCE, STAGES
-from contra_cli.pipeline.store import Store
+from contra_cli.pipeline.store import MemoryStore, Store
 from contra_cli.source import source_digest
 from contra_cli.transcript import listening, pass_on
 
@@ -73,6 +74,7 @@ class Study:
         self.inputs = inputs
         self.store = store
         self.ordered_map: OrderedMap = map
+        self._whole: Study | None = None
         self._keys: dict[tuple[Node, int | None], str] = {
             (EVIDENCE, number): planned_evidence[trait.name]
             for number, trait in enumerate(inputs.traits)
@@ -84,12 +86,20 @@ class Study:
         by_variants = _MOST_VARIANTS_A_PASS // len(inputs.candidates)
         self.traits_a_pass = int(np.clip(min(by_samples, by_variants), 1, _MOST_TRAITS_A_PASS))
 
+    def of_traits(self, traits: Sequence[int]) -> "Study":
+        """A study that keeps these traits' results in memory, and takes all else from this one."""
+        own = Study(replace(self.inputs, traits=[self.inputs.traits[k] for k in traits]), MemoryStore())
+        own.ordered_map, own._whole = self.ordered_map, self
+        return own
+
     def get(self, value: Value, trait: int | None = None) -> Value:
         """The real value of a line of `stages.py`. The stages that it needs must be complete."""
         return self._value(node(value), trait)
 
     def _value(self, source: Node, trait: int | None) -> Any:
         trait = trait if source.per_trait else None
+        if self._whole and not source.per_trait:
+            return self._whole._value(source, None)
         if source is TRAIT:
             assert trait is not None
             return self.inputs.traits[trait]
@@ -128,6 +138,8 @@ class Study:
     def key(self, source: Node, trait: int | None = None) -> str:
         """Differs whenever anything that the node reads does. No other trait is among that."""
         trait = trait if source.per_trait else None
+        if self._whole and not source.per_trait:
+            return self._whole.key(source)
         with suppress(KeyError):
             return self._keys[source, trait]
         if source is TRAIT or isinstance(source, Given):

@@ -127,13 +127,13 @@ class DosageChunk:
     def sums(self, columns: Columns) -> tuple[Array, Array]:
         weighted = np.empty((len(self), columns.width), np.float32)
         plain = np.tile(columns.totals, (len(self), 1))
-        linear, squared = columns.dense
+        linear, squared = parts = np.split(columns.rows.astype(np.float32, copy=False), [columns.n_linear])
         for rows, own in self._slabs():
             weighted[rows, : len(linear)] = units.products(own, linear, 1)
             weighted[rows, len(linear) :] = units.products(own, squared, 2)
             if len(lacking := np.flatnonzero(own.max(axis=1) == units.ABSENT)):
                 plain[rows.start + lacking] -= np.hstack(
-                    [units.products(own[lacking], part, 0) for part in columns.dense]
+                    [units.products(own[lacking], part, 0) for part in parts]
                 )
         return weighted, plain
 

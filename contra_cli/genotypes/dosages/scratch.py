@@ -31,6 +31,10 @@ class Scratch:
         self._is_tried = False
         self._descriptor: int | None = None
 
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """Other processes go without, as each would take its own share of the disk."""
+        return type(None), ()
+
     def _open(self) -> int | None:
         """At the first use, by when a run has made its folder."""
         with self._lock, suppress(OSError):

@@ -4,9 +4,11 @@ Four samples' dosages make one of 81 numbers, so a table of their contributions 
 multiplications by one vector addition. That is several times faster than decoding for BLAS.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from contra_cli.arrays import Array
+from contra_cli.arrays import Array, runs
 from contra_cli.genotypes.twobit.bits import VECTOR_BYTES, set_vector
 from contra_cli.genotypes.twobit.digits import Digits
 from contra_cli.genotypes.twobit.packed import padded_size
@@ -37,36 +39,47 @@ class Columns:
     """
 
     def __init__(self, values: Array, squared: int = 0) -> None:
-        n_samples, self.width = values.shape
+        self.width = values.shape[1]
         self.dtype = np.dtype(np.int16 if values.dtype.kind == "i" else np.float32)
-        self.totals = values.sum(axis=0, dtype=np.float64)
-        of_two = np.where(np.arange(self.width) < self.width - squared, 2, 4).astype(self.dtype)
-        lanes = VECTOR_BYTES // self.dtype.itemsize
-        self.groups = []
-        for start in range(0, self.width, lanes):
-            part = values[:, start : start + lanes]
-            one = _vectors(padded_size(n_samples), self.dtype)
-            two = _vectors(padded_size(n_samples), self.dtype)
-            one[:n_samples, : part.shape[1]] = part
-            two[:n_samples, : part.shape[1]] = part * of_two[start : start + lanes]
-            self.groups.append((one, two))
-        self._shape = n_samples, self.width - squared
-        self._dense: list[Array] | None = None
+        self.rows = np.ascontiguousarray(values.T, self.dtype)
+        self.totals = self.rows.sum(axis=1, dtype=np.float64).astype(np.float32)
+        self.n_linear = self.width - squared
+        self._groups: list[tuple[Array, Array]] | None = None
+
+    @classmethod
+    def joined(cls, parts: Sequence["Columns"]) -> tuple["Columns", list[Array]]:
+        """Each distinct column once, and where each part's are."""
+        keys = [[(k >= part.n_linear, row.tobytes()) for k, row in enumerate(part.rows)] for part in parts]
+        distinct = sorted({key for own in keys for key in own})
+        place_of = {key: place for place, key in enumerate(distinct)}
+        rows = np.array([np.frombuffer(content, parts[0].dtype) for _, content in distinct])
+        columns = cls(rows.T, squared=sum(is_squared for is_squared, _ in distinct))
+        return columns, [np.array([place_of[key] for key in own]) for own in keys]
 
     @property
-    def dense(self) -> list[Array]:
-        """With a row for each: the columns that multiply the dosage, and those that multiply its square."""
-        if self._dense is None:
-            n_samples, n_linear = self._shape
-            values = np.hstack([one[:n_samples] for one, _ in self.groups], dtype=np.float32)[:, : self.width]
-            self._dense = np.split(values.T.copy(), [n_linear])
-        return self._dense
+    def lanes(self) -> int:
+        """The columns that cost as much as one."""
+        return VECTOR_BYTES // self.dtype.itemsize
+
+    @property
+    def groups(self) -> list[tuple[Array, Array]]:
+        """For each vector's worth of columns, what one copy adds in each sample, and what two add."""
+        if self._groups is None:
+            of_two = np.where(np.arange(self.width) < self.n_linear, 2, 4).astype(self.dtype)
+            groups, n_samples = [], self.rows.shape[1]
+            for own in runs(self.width, self.lanes):
+                one, two = (_vectors(padded_size(n_samples), self.dtype) for _ in range(2))
+                part = self.rows[own].T
+                one[:n_samples, : part.shape[1]], two[:n_samples, : part.shape[1]] = part, part * of_two[own]
+                groups.append((one, two))
+            self._groups = groups
+        return self._groups
 
 
 def column_sums(dosages: Digits, columns: Columns) -> tuple[Array, Array]:
     """Over each variant's called samples, the sums of dosage × column and of the column alone."""
     n_variants = dosages.n_variants
-    lanes = VECTOR_BYTES // columns.dtype.itemsize
+    lanes = columns.lanes
     totals = np.zeros((2, len(columns.groups), n_variants, lanes), np.float32)
     tables, partial = np.split(_vectors(8 * _ENTRIES + _TILE_ROWS, columns.dtype), [8 * _ENTRIES])
     for (one, two), weighted, absent in zip(columns.groups, *totals, strict=True):
@@ -78,7 +91,7 @@ def column_sums(dosages: Digits, columns: Columns) -> tuple[Array, Array]:
 
 def centre_sums(weighted: Array, plain: Array, means: Array) -> Array:
     """From the two results of `column_sums`, the second of which it uses up."""
-    plain *= means[:, None]
+    plain *= means.astype(np.float32)[:, None]
     return np.subtract(weighted, plain, out=plain)
 
 

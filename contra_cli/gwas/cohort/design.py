@@ -113,3 +113,9 @@ def join_projections(passed: Passed, shards: Sequence[Array]) -> Projections:
     return Projections(
         loadings, np.sqrt(np.where(left > _COLLINEAR_VARIANT * total, left, np.inf) / passed.n_samples)
     )
+
+
+def deviations_of_calls(passed: Passed, projections: Projections, rows: Array | slice = slice(None)) -> Array:
+    """After the covariates, which are taken to explain as large a share of the calls as of the dosages."""
+    ratios = sum_of_squares(passed.counts[rows]) / sum_of_squares(passed.moments[rows]).clip(1e-12)
+    return projections.deviations[rows] * np.sqrt(ratios)

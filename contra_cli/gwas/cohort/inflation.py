@@ -1,12 +1,14 @@
 """The markers' z-scores against residuals, and how much of their excess can be confounding."""
 
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from contra_cli.arrays import MAD_TO_DEVIATION, Array
+from contra_cli.genotypes.calls import mean_dosage
 from contra_cli.genotypes.chunk import Columns
-from contra_cli.gwas.cohort.design import Design, Projections
+from contra_cli.genotypes.repeated import RepeatedProducts
+from contra_cli.gwas.cohort.design import Design, Projections, deviations_of_calls
 from contra_cli.gwas.cohort.segments import find_segments, is_one_sequence
 from contra_cli.gwas.cohort.variant_qc import Passed
 
@@ -31,22 +33,24 @@ def ordinary_markers(z: Array) -> Array:
     return sizes <= _OUTLYING * np.maximum(MAD_TO_DEVIATION * np.median(sizes, axis=0), 1)
 
 
-@dataclass(frozen=True, eq=False)
 class MarkerScores:
-    """Its arguments are residuals of unit length, with a row for each split."""
+    """Its arguments are residuals of unit length, with a row for each split. It reads the nearest calls."""
 
-    passed: Passed
-    rows: Array
-    design: Design
-    projections: Projections
+    def __init__(self, passed: Passed, rows: Array, design: Design, projections: Projections) -> None:
+        self.passed = passed
+        self.rows = rows
+        self.design = design
+        self._deviations = deviations_of_calls(passed, projections, rows)
+        self._products = self._of(slice(None))
+
+    def _of(self, markers: slice) -> RepeatedProducts:
+        rows = self.rows[markers]
+        return RepeatedProducts(self.passed.genotypes.take(rows), mean_dosage(self.passed.counts[rows]))
 
     def z_scores(self, residuals: Array) -> Array:
         """(markers, splits)."""
-        columns = Columns(self._adjusted(residuals).T)
-        genotypes = self.passed.genotypes.take(self.rows)
-        means = self.passed.means[self.rows]
-        sums = [genotypes.read(rows).centred_sums(columns, means[rows]) for rows in genotypes.chunks()]
-        return np.vstack(sums) / self.projections.deviations[self.rows, None]
+        sums = partial(self._products.centred_sums, Columns(self._adjusted(residuals).T))
+        return np.vstack(list(map(sums, self._products.spans))) / self._deviations[:, None]
 
     def most_confounding(self, residuals: Array) -> Array:
         """The largest excess variance of z-scores that structure could explain, in each split.
@@ -58,7 +62,7 @@ class MarkerScores:
         if len(segments) < 2:
             return np.zeros(len(residuals))
         middle = min((segment.start for segment in segments[1:]), key=lambda at: abs(2 * at - len(self.rows)))
-        first, second = (self._predicted(rows, residuals) for rows in np.split(self.rows, [middle]))
+        first, second = (self._predicted(half, residuals) for half in (slice(middle), slice(middle, None)))
         error = np.sqrt((first**2 * second**2).sum(axis=1))
         agreement = (first * second).sum(axis=1) - _DOUBT * error
         most = np.sqrt(np.maximum(_MOST_ODDS * agreement, _HIDDEN_ODDS * error))
@@ -67,20 +71,12 @@ class MarkerScores:
             most[((first - second) ** 2).sum(axis=1) > 4 * self.passed.n_samples / _LEAST_WORTH] = 0
         return most
 
-    def _predicted(self, markers: Array, residuals: Array) -> Array:
+    def _predicted(self, markers: slice, residuals: Array) -> Array:
         """These markers' relationship matrix times the residuals, less the part along them."""
-        adjusted = self._adjusted(residuals)
-        columns = Columns(adjusted.T)
-        genotypes = self.passed.genotypes.take(markers)
-        means = self.passed.means[markers]
-        weights = 1 / (self.projections.deviations[markers] ** 2 * len(markers))
-        image = np.zeros(adjusted.T.shape)
-        for rows in genotypes.chunks():
-            chunk = genotypes.read(rows)
-            image += chunk.combine(
-                means[rows], chunk.centred_sums(columns, means[rows]) * weights[rows, None]
-            )
-        image = self._adjusted(image.T)
+        adjusted, products = self._adjusted(residuals), self._of(markers)
+        weights = 1 / (self._deviations[markers] ** 2 * len(self.rows[markers]))
+        images = map(partial(products.image, Columns(adjusted.T), weights), products.spans)
+        image = self._adjusted(np.asarray(sum(images)).T)
         slopes = (image * adjusted).sum(axis=1) / (adjusted**2).sum(axis=1).clip(1e-12)
         return image - slopes[:, None] * adjusted
 

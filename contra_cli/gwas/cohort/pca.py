@@ -8,6 +8,7 @@ import numpy as np
 
 from contra_cli.arrays import Array, OrderedMap, random_stream, spread_evenly
 from contra_cli.genotypes.chunk import Columns
+from contra_cli.genotypes.repeated import RepeatedProducts
 from contra_cli.genotypes.view import Genotypes
 from contra_cli.gwas.cohort.candidates import Candidates, Sites
 from contra_cli.gwas.cohort.variant_qc import Passed
@@ -74,11 +75,7 @@ def principal_components(
     weights = marker_weights(means)
     least_iterations = np.clip(_CHEAP_CALLS / (n * len(means)), *_NOISE_ITERATIONS)
 
-    def apply(columns: Columns, rows: slice) -> Array:
-        chunk = genotypes.read(rows)
-        scores = chunk.centred_sums(columns, means[rows]) * weights[rows, None]
-        return chunk.combine(means[rows], scores)
-
+    products = RepeatedProducts(genotypes, means)
     blocks: list[Array] = []  # of the basis
     projected = np.empty((0, 0))  # the matrix in that basis, above the diagonal
 
@@ -93,7 +90,7 @@ def principal_components(
     for iteration in range(1, _MOST_ITERATIONS + 1):
         block = np.linalg.qr(rest)[0][:, : n - len(projected)]
         blocks.append(np.linalg.qr(split(block)[1])[0])  # Once leaves rounding error along the basis.
-        parts = ordered_map(partial(apply, Columns(blocks[-1])), genotypes.chunks())
+        parts = ordered_map(partial(products.image, Columns(blocks[-1]), weights), products.spans)
         along, rest = split(np.asarray(sum(parts)))
         projected = np.c_[np.pad(projected, ((0, block.shape[1]), (0, 0))), along]
         values, rotation = np.linalg.eigh(projected, "U")

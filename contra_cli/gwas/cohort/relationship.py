@@ -1,6 +1,6 @@
 """How relatives widen and tie the z-scores of null variants: quadratic forms in the relationship matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -41,6 +41,7 @@ class Relationship:
     markers: KinshipMarkers
     design: Design
     projections: Projections
+    _kept: dict[int | None, MarkerScores] = field(default_factory=dict)
 
     def train_variance(self, residuals: Array) -> Array:
         """Each split's comes from its own row alone, since the other rows hold its test samples' traits."""
@@ -104,10 +105,10 @@ class Relationship:
         return np.zeros(3)
 
     def _scores(self, most: int | None = None) -> MarkerScores:
-        rows = self.markers.rows
-        return MarkerScores(
-            self.passed, spread_evenly(rows, most or len(rows)), self.design, self.projections
-        )
+        if most not in self._kept:
+            rows = spread_evenly(self.markers.rows, most or len(self.markers.rows))
+            self._kept[most] = MarkerScores(self.passed, rows, self.design, self.projections)
+        return self._kept[most]
 
 
 def _unit_rows(rows: Array) -> Array:

@@ -38,9 +38,8 @@ def locate(effect: Effect, correction: float, fit: JointFit) -> Whereabouts:
     residuals, passed = fit.residuals, fit.residuals.passed
     paired = _paired_variants(effect, fit)
     chunk, means = passed.genotypes.read(paired), passed.means[paired]
-    white = residuals.model.whiten(chunk.centred(means))
-    gram = white.dot(white.T).astype(float)
-    lengths = np.sqrt(gram.diagonal()).clip(1e-12)
+    gram = residuals.model.gram(chunk.centred(means))
+    lengths = np.sqrt(gram.diagonal().clip(1e-24))
     ld = (gram / np.outer(lengths, lengths)).clip(-1, 1)
     paired_z = chunk.dot(effect.put_back(residuals), means) / lengths / np.sqrt(residuals.variance)
     scale = min(correction, 1)

@@ -40,7 +40,7 @@ class Effect:
 
     def update(self, residuals: Residuals, prior: Prior) -> None:
         """Refit it to what the others leave."""
-        chunk = residuals.passed.genotypes.read(self.variants)
+        chunk = residuals.read(self.variants)
         old, old_taken = residuals.predict(chunk, self.variants, self.sizes)
         left, variance = residuals.left(self._spent), residuals.variance
         information = residuals.information(self.variants)
@@ -81,7 +81,7 @@ class Effect:
         """Give it other variants. What it had at those that it loses returns to the residuals."""
         stays = np.isin(self.variants, variants)
         if (lost := self.sizes * ~stays).any():
-            chunk = residuals.passed.genotypes.read(self.variants)
+            chunk = residuals.read(self.variants)
             residuals.subtract(*residuals.predict(chunk, self.variants, -lost))
         sizes = np.zeros(len(variants))
         sizes[variants.searchsorted(self.variants[stays])] = self.sizes[stays]
@@ -91,7 +91,7 @@ class Effect:
             self.chance = self._spent = 0.0
 
     def predict(self, residuals: Residuals) -> tuple[Array, Array]:
-        return residuals.predict(residuals.passed.genotypes.read(self.variants), self.variants, self.sizes)
+        return residuals.predict(residuals.read(self.variants), self.variants, self.sizes)
 
     def put_back(self, residuals: Residuals) -> Array:
         """The residuals as they would be without it."""

@@ -212,7 +212,8 @@ class JointFit:
                 block, reach = self._loci.block_of[effect.lead], int(np.abs(effect.z).max() / _Z_PER_BLOCK)
                 around = self._loci.blocks.where(slice(max(block - reach, 0), block + reach + 1))
                 wanted[around.starts[0] : around.stops[-1]] = True
-        wanted[self._markers] = True
+        if self._most_inflation() > 1:
+            wanted[self._markers] = True
         rows = np.flatnonzero(wanted & ~np.isnan(marginals.z))
         genotypes, means = self._passed.genotypes.take(rows), self._passed.means[rows]
         scores = self.ordered_map(lambda span: genotypes.read(span).dot(now, means[span]), genotypes.chunks())

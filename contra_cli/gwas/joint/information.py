@@ -9,7 +9,7 @@ from contra_cli.gwas.joint.mixed import MixedModel, Scores
 
 # Chosen:
 _RATIO_VARIANTS = 64
-_CHEAP_PRODUCTS = 2e11  # samples² × variants, up to which every value is exact
+_CHEAP_PRODUCTS = 2e11  # samples² × variants, up to which every value under a measured matrix is exact
 
 
 class Information:
@@ -17,23 +17,28 @@ class Information:
 
     def __init__(self, model: MixedModel, residuals: Array, passed: Passed) -> None:
         self._model = model
-        self._columns = model.columns(residuals)
-        self._is_cheap = passed.n_samples**2 * len(passed) <= _CHEAP_PRODUCTS
+        self.columns = model.columns(residuals)
+        self._is_cheap = (
+            model.regression.spectrum.measured and passed.n_samples**2 * len(passed) <= _CHEAP_PRODUCTS
+        )
         self._ratio = 1.0
         if not model.is_independent:
             rows = spread_evenly(np.arange(len(passed)), _RATIO_VARIANTS)
             chunk, means = passed.genotypes.read(rows), passed.means[rows]
-            plain = model.plain_moments(chunk, means, self._columns).information
+            plain = model.plain_moments(chunk.sums(self.columns), means).information
             if (usable := ~np.isnan(plain)).any():
                 self._ratio = model.information(chunk, means)[usable].sum() / plain[usable].sum()
 
-    def of(self, chunk: Chunk, means: Array, least_exact: float) -> Scores:
+    def of(
+        self, chunk: Chunk, means: Array, least_exact: float, sums: tuple[Array, Array] | None = None
+    ) -> Scores:
         """A score for each row of the residuals, and the information.
 
         It is exact for the variants whose last score is at least `least_exact` times its root.
+        `sums` are those of `columns`, if the caller has them.
         """
         model = self._model
-        scores = model.plain_moments(chunk, means, self._columns)
+        scores = model.plain_moments(sums or chunk.sums(self.columns), means)
         information = scores.information
         information *= self._ratio
         least_exact = 0 if self._is_cheap else least_exact

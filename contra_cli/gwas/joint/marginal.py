@@ -7,7 +7,7 @@ import numpy as np
 
 from contra_cli.arrays import Array, Columnar, spread_evenly
 from contra_cli.genotypes.calls import called, mean_dosage, varies
-from contra_cli.genotypes.chunk import Chunk
+from contra_cli.genotypes.chunk import Chunk, sums_of_each
 from contra_cli.gwas.cohort.hardy_weinberg import controls_share_departure
 from contra_cli.gwas.cohort.inflation import median_inflation
 from contra_cli.gwas.cohort.relationship import Relationship
@@ -54,7 +54,7 @@ class TraitScan:
             z = self.scan.effects(chunk, counts, mean_dosage(chunk.moments(phenotype.known, counts)[0])).z
             self.scan.inflation = max(median_inflation(z), 1)
 
-    def describe(self, chunk: Chunk, passed: Passed, span: slice) -> Marginals:
+    def describe(self, chunk: Chunk, sums: tuple[Array, Array], passed: Passed, span: slice) -> Marginals:
         phenotype = self._phenotype
         counts, moments = passed.counts[span], passed.moments[span]
         if not phenotype.known.all():
@@ -67,7 +67,7 @@ class TraitScan:
             of_cases = chunk.counts(phenotype.values == 1)
             lopsided = differential_missingness(of_cases, counts)
             departs_in_controls = controls_share_departure(counts - of_cases, counts)
-        effects = self.scan.effects(chunk, counts, mean_dosage(moments))
+        effects = self.scan.effects(chunk, counts, mean_dosage(moments), sums)
         return Marginals(
             beta=effects.beta,
             se=effects.se,
@@ -90,4 +90,5 @@ class TraitScan:
 def scan_variants(part: Part, traits: Sequence[TraitScan], passed: Passed) -> list[Marginals]:
     span = part.of(len(passed))
     chunk = passed.genotypes.read(span)
-    return [trait.describe(chunk, passed, span) for trait in traits]
+    sums = sums_of_each(chunk, [trait.scan.columns for trait in traits])
+    return [trait.describe(chunk, own, passed, span) for trait, own in zip(traits, sums, strict=True)]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from contra_cli.arrays import Array, whitened
+from contra_cli.arrays import Array, runs, whitened
 from contra_cli.genotypes.chunk import Chunk, Columns
 from contra_cli.gwas.glm import RIDGE, Family, fit_glm, weighted_gram
 from contra_cli.gwas.joint.random_effect import Spectrum
@@ -22,7 +22,8 @@ _H_GRID = 12
 _NEGLIGIBLE_DEVIANCE = 12
 _ZOOMS = 3
 _COLLINEAR = 1e-4  # the share of a variant's sum of squares that the covariates leave
-_VALUES_AT_ONCE = 2**22
+_VALUES_AT_ONCE = 2**19
+_FEWEST_AT_ONCE = 8  # variants
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,8 +101,19 @@ class MixedModel:
 
     def whiten(self, rows: Array) -> Array:
         """Changes to the predictor, in coordinates where errors are independent and covariates taken out."""
-        white = self.regression.spectrum.rotate(rows * self._root) * self._scales
+        white = self._rotated(rows)
         return white - white.dot(self._basis.T).dot(self._basis)
+
+    def gram(self, rows: Array) -> Array:
+        """The cross-products of `whiten`'s rows."""
+        white = self._rotated(rows)
+        loadings = white.dot(self._basis.T).astype(float)
+        return white.dot(white.T) - loadings.dot(loadings.T)
+
+    def _rotated(self, rows: Array) -> Array:
+        spectrum = self.regression.spectrum
+        white = spectrum.rotate(rows * self._root)
+        return white if spectrum.is_identity else np.multiply(white, self._scales, out=white)
 
     def _unwhiten(self, white: Array) -> Array:
         return self.regression.spectrum.rotate(white * self._scales, back=True) * self._root
@@ -130,9 +142,9 @@ class MixedModel:
         rows = [self._plain_basis * self.weights, residuals, self.weights, residuals[-1], self.weights]
         return Columns(np.vstack(rows).T.astype(np.float32), squared=2)
 
-    def plain_moments(self, chunk: Chunk, means: Array, columns: Columns) -> Scores:
-        """With the information that there would be if the samples were unrelated."""
-        weighted, plain = chunk.sums(columns)
+    def plain_moments(self, sums: tuple[Array, Array], means: Array) -> Scores:
+        """From the sums of `columns`, with the information that there would be without kin."""
+        weighted, plain = sums
         centred = weighted[:, :-3] - means[:, None] * plain[:, :-3]
         loadings, scores = np.split(centred, [len(self._plain_basis)], axis=1)
         total = weighted[:, -1] - 2 * means * weighted[:, -3] + means**2 * plain[:, -3]
@@ -147,12 +159,13 @@ class MixedModel:
 
     def information(self, chunk: Chunk, means: Array) -> Array:
         """Exactly, at a cost that grows with the size of the groups of kin."""
-        at_once = max(1, _VALUES_AT_ONCE // chunk.n_samples)
         information = np.empty(len(chunk))
-        for start in range(0, len(chunk), at_once):
-            rows = np.arange(start, min(start + at_once, len(chunk)))
-            white = self.whiten(chunk.take(rows).centred(means[rows]))
-            information[rows] = np.einsum("ij,ij->i", white, white)
+        for span in runs(len(chunk), max(_VALUES_AT_ONCE // chunk.n_samples, _FEWEST_AT_ONCE)):
+            white = self._rotated(chunk.take(np.arange(span.start, span.stop)).centred(means[span]))
+            loadings = white.dot(self._basis.T)
+            information[span] = np.einsum("ij,ij->i", white, white) - np.einsum(
+                "ij,ij->i", loadings, loadings
+            )
         return information
 
     def with_covariate(self, column: Array, start: float) -> "MixedModel":

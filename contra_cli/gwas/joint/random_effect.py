@@ -143,6 +143,7 @@ class Spectrum:
                 values, vectors = np.linalg.eigh(matrices)
                 self.values[members] = values.clip(0)
                 self._groups.append(Groups(members, vectors))
+        self._has_everyone = self.is_whole and samples.all()
 
     @property
     def is_identity(self) -> bool:
@@ -152,6 +153,9 @@ class Spectrum:
         """To the eigenvectors' coordinates, along the last axis."""
         if self.is_identity:
             return rows
+        if self._has_everyone:
+            (vectors,) = self._groups[0].matrices
+            return rows.astype(np.float32, copy=False).dot(vectors.T if back else vectors)
         rotated = np.array(rows, np.float32, ndmin=2)
         for groups in self._groups:
             vectors = groups.matrices.swapaxes(1, 2) if back else groups.matrices

@@ -58,13 +58,16 @@ class Scan:
         self.residuals = residuals[-1]
         self.inflation = 1.0  # of the variance, for structure that the relationship matrix lacks
         self._information = Information(model, np.array(residuals), passed)
+        self.columns = self._information.columns
         least_z = _LEAST_EXACT_Z_IF_MEASURED if regression.spectrum.measured else _LEAST_EXACT_Z
         self._least_exact = least_z * np.sqrt(self._score_dispersion)
 
-    def effects(self, chunk: Chunk, counts: Array, means: Array) -> Effects:
-        """`counts` and `means` are of the trait's samples."""
+    def effects(
+        self, chunk: Chunk, counts: Array, means: Array, sums: tuple[Array, Array] | None = None
+    ) -> Effects:
+        """`counts` and `means` are of the trait's samples, and `sums` are of `columns`."""
         model = self._model
-        found = self._information.of(chunk, means, self._least_exact)
+        found = self._information.of(chunk, means, self._least_exact, sums)
         scores, information = found.values, found.information
         recessive_z = (found.recessive / np.sqrt(self._score_dispersion)).astype(np.float32)
         information[~varies(counts)] = np.nan

@@ -143,8 +143,7 @@ def _check_given_others(
     given = others[np.argsort(-r2, kind="stable")[: min((r2 > _GIVEN_R2).sum(), _MOST_GIVEN)]]
     rows = np.r_[given, np.setdiff1d(neighbours, given), effect.lead]
     chunk, means = passed.genotypes.read(rows), passed.means[rows]
-    white = residuals.model.whiten(chunk.centred(means))
-    gram, scores = white.dot(white.T).astype(float), chunk.dot(effect.put_back(residuals), means)
+    gram, scores = residuals.model.gram(chunk.centred(means)), chunk.dot(effect.put_back(residuals), means)
 
     k = len(given)
     slopes = np.linalg.solve(gram[:k, :k] + np.diag(_RIDGE * gram.diagonal()[:k] + _RIDGE), gram[:k, k:]).T
