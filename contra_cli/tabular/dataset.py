@@ -9,10 +9,13 @@ import numpy as np
 from contra_cli.arrays import Array, mid_quantiles
 from contra_cli.errors import InputError
 from contra_cli.inference.ranks import normal_scores
+from contra_cli.tabular.candidates import Candidates
 from contra_cli.tabular.frame_layout import FrameLayout
 from contra_cli.tabular.groups import Groups
 
-_CURVE_DEGREE = 5  # Chosen; checked on the tables of benchmarks/tables.py
+# Chosen; checked on the tables of benchmarks/tables.py.
+_CURVE_DEGREE = 5
+_NEAR_ZERO = 0.25  # standard deviations from the mean
 
 
 def standardised(values: Array) -> Array:
@@ -63,7 +66,27 @@ class Features:
         return np.hstack([self.encode(j, column) for j, column in enumerate(self.values.T)])
 
     @cached_property
-    def curves(self) -> tuple[Array, Array]:
+    def factors(self) -> Array:
+        """`design`'s columns as centred rows. A zero near its feature's mean stays, as signs may matter."""
+        means, deviations = self.values.mean(axis=0), self.values.std(axis=0)
+        keeps_zero = (np.abs(means) < _NEAR_ZERO * deviations) & ~self.nominal
+        offsets = np.divide(means, deviations, out=np.zeros(len(means)), where=keeps_zero)
+        return np.ascontiguousarray((standardised(self.design) + offsets[self.owners]).T)
+
+    @cached_property
+    def gram(self) -> Array:
+        """Of `design`'s rows, if they are fewer than its columns, and otherwise of those."""
+        design = self.design
+        return design @ design.T if len(design) < design.shape[1] else design.T @ design
+
+    @cached_property
+    def spectrum(self) -> tuple[Array, Array]:
+        """The left singular vectors and squared singular values of `design`, on one row of each group."""
+        axes, sizes, _ = np.linalg.svd(self.design[self.groups.first_rows()], full_matrices=False)
+        return axes, sizes**2
+
+    @cached_property
+    def curves(self) -> tuple[Candidates, Array]:
         """`design` beside smooth transforms of the numeric features, and the feature behind each column."""
         columns = [self.design]
         owners = [self.owners]
@@ -74,7 +97,7 @@ class Features:
                 polynomials = np.polynomial.legendre.legvander(2 * mid_quantiles(column) - 1, degree)
                 columns.append(np.column_stack([normal_scores(column), polynomials[:, 1:]]))
                 owners.append(np.full(degree + 1, j))
-        return np.hstack(columns), np.concatenate(owners)
+        return Candidates.of(np.hstack(columns), self.groups), np.concatenate(owners)
 
     def encode(self, feature: int, values: Array) -> Array:
         """The feature's columns of `design` at these values, on a new last axis."""

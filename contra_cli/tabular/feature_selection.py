@@ -44,6 +44,7 @@ MIN_SAMPLES = 10  # or groups
 _DISCRETE_VALUES = 10  # `auto` reads a feature with no more values than this as categorical.
 _MAX_CATEGORIES = 100
 _VALIDATION_TRAIN_FRACTION = 0.75
+_MOST_VALIDATED = 20_000  # rows, on which `auto` compares the models
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,8 @@ def _model_factory(
         return type(requested).__name__, partial(EstimatorModel, estimator=requested)
     if requested == "auto":
         rng = random_stream(seed, "validation")
+        if len(train) > _MOST_VALIDATED:
+            train = split_samples(train, response, features.groups, _MOST_VALIDATED / len(train), rng)[0]
         fit, check = split_samples(train, response, features.groups, _VALIDATION_TRAIN_FRACTION, rng)
         losses = {
             name: build(features, response, fit, check, learner_seed(seed, "validation")).fit().test_loss()

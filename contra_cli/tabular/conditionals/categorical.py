@@ -8,7 +8,8 @@ from sklearn.linear_model import LogisticRegression
 from contra_cli.arrays import Array
 from contra_cli.inference.protocols import Law
 from contra_cli.tabular.conditionals.conditional import TableConditional
-from contra_cli.tabular.conditionals.predictors import PredictorSearch, ridge_index
+from contra_cli.tabular.conditionals.predictors import PredictorSearch
+from contra_cli.tabular.conditionals.ridge import ridge_index
 
 _WEAK_PENALTY = 1000.0  # as scikit-learn's C: chosen, to keep a separable fit finite
 

@@ -6,7 +6,6 @@ from itertools import combinations
 import numpy as np
 
 from contra_cli.arrays import Array
-from contra_cli.tabular.dataset import Features, standardised
 
 Product = tuple[int, ...]  # the columns that are multiplied
 
@@ -14,16 +13,6 @@ Product = tuple[int, ...]  # the columns that are multiplied
 _SEARCHED = {2: 500, 3: 64, 4: 24}  # columns that are searched in full, by the number of factors
 _BEST = 10  # products that each search offers
 _BLOCK_ROWS = 2048
-_NEAR_ZERO = 0.25  # standard deviations from the mean
-
-
-def factor_columns(features: Features) -> Array:
-    """`design`, centred. A feature whose own zero is near its mean keeps it, as its sign may matter."""
-    means = features.values.mean(axis=0)
-    deviations = features.values.std(axis=0)
-    keeps_zero = (np.abs(means) < _NEAR_ZERO * deviations) & ~features.nominal
-    offsets = np.divide(means, deviations, out=np.zeros(len(means)), where=keeps_zero)
-    return standardised(features.design) + offsets[features.owners]
 
 
 def parts_of(products: list[Product]) -> list[Product]:

@@ -9,15 +9,14 @@ from itertools import combinations
 
 import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
-from sklearn.linear_model import Ridge, RidgeCV
 
 from contra_cli.arrays import Array
+from contra_cli.tabular.candidates import Candidates
 from contra_cli.tabular.conditionals.interactions import (
     Product,
     best_extensions,
     best_products,
     count_products,
-    factor_columns,
     multiply,
     parts_of,
     spread_scores,
@@ -30,7 +29,6 @@ from contra_cli.tabular.dataset import Features, standardised
 log = logging.getLogger(__name__)
 
 # Chosen; checked on the tables of benchmarks/tables.py.
-_RIDGE_PENALTIES = np.logspace(-5, 2, 8)  # for each sample
 _MAX_LEADING = 10  # features that get steps and hinges
 _MAX_PAIRED = 20  # of their columns, which get every product of two
 _CLEAR_Z = 4.0  # standard deviations beyond chance
@@ -52,21 +50,6 @@ _SURFACE_SHARE = 0.1  # Centres for each independent sample. The test loses abou
 _MAX_CENTRES = 400
 
 
-def ridge_index(features: Features, feature: int, targets: Array, seed: int) -> Array:
-    """Out-of-fold predictions from all other features, for dependence that is spread thinly over many."""
-    others = features.others(feature)
-    centred = targets - targets.mean(axis=0)
-    groups = features.groups
-    rows = groups.first_rows()  # RidgeCV leaves out one row at a time, so its rows must be independent.
-    tuned = RidgeCV(len(rows) * _RIDGE_PENALTIES, fit_intercept=False).fit(others[rows], centred[rows])
-    penalty = tuned.alpha_ * groups.design_effect(groups.correlations(centred).max())
-    index = np.empty(targets.shape)
-    for fold in groups.folds(seed):
-        ridge = Ridge(penalty, fit_intercept=False).fit(others[~fold], centred[~fold])
-        index[fold] = ridge.predict(others[fold]).reshape(fold.sum(), -1)
-    return index
-
-
 class PredictorSearch:
     """Terms to regress `targets` on. Each step adds a kind that the steps before it would miss."""
 
@@ -77,18 +60,18 @@ class PredictorSearch:
         self.rng = np.random.default_rng(seed)
         self.fit = ForwardSearch(targets, features.groups)
         others = features.owners != feature
-        self.columns = factor_columns(features)[:, others]
+        self.columns = features.factors[others].T
         self.owners = features.owners[others]
         self.products: list[Product] = []
 
         curves, owners = features.curves
-        self.candidates = np.hstack([curves[:, owners != feature], extra])
+        self.candidates = curves.where(owners != feature) + self._block(extra)
         owners = owners[owners != feature]
         chosen = [column for column in self.fit.extend(self.candidates) if column < len(owners)]
         leaders = list(dict.fromkeys(owners[chosen]))[:_MAX_LEADING]
         self.leading = [int(column) for owner in leaders for column in np.flatnonzero(self.owners == owner)]
         numeric = [column for column in self.leading if not features.nominal[self.owners[column]]]
-        self.candidates = np.hstack([self.candidates, bends(self.columns[:, numeric])])
+        self.candidates = self.candidates + self._block(bends(self.columns[:, numeric]))
         self._offer(list(combinations(sorted(self.leading[:_MAX_PAIRED]), 2)))
 
     @property
@@ -185,13 +168,17 @@ class PredictorSearch:
         self.fit.add(self.fit.directions(index))
         self._extend(bends(index))
 
-    def _extend(self, candidates: Array, searched: int = 0) -> list[int]:
+    def _block(self, columns: Array) -> Candidates:
+        return Candidates.of(columns, self.fit.groups)
+
+    def _extend(self, candidates: Array | Candidates, searched: int = 0) -> list[int]:
         """Among so many shapes, some fit an outlier or two far better than normal noise would allow."""
         return self.fit.extend(candidates, searched=searched, least_support=_LEAST_SUPPORT)
 
     def _offer(self, products: list[Product], *further: Array) -> bool:
         """Whether any was taken. Earlier candidates stand again, as a new term can reveal them."""
-        chosen = self._extend(np.hstack([multiply(self.columns, products), self.candidates, *further]))
+        offered = self._block(multiply(self.columns, products)) + self.candidates
+        chosen = self._extend(sum(map(self._block, further), offered))
         self.products += [products[column] for column in chosen if column < len(products)]
         return bool(chosen)
 

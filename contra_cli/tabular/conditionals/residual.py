@@ -13,7 +13,8 @@ from contra_cli.tabular.conditionals.conditional import (
     law_of_draws,
     normal_log_density,
 )
-from contra_cli.tabular.conditionals.predictors import PredictorSearch, ridge_index
+from contra_cli.tabular.conditionals.predictors import PredictorSearch
+from contra_cli.tabular.conditionals.ridge import ridge_index
 
 # Chosen; checked on the tables of benchmarks/tables.py.
 _DONOR_SHARE = 0.05  # of the samples, on each side

@@ -3,6 +3,7 @@
 import numpy as np
 
 from contra_cli.arrays import Array
+from contra_cli.tabular.candidates import Candidates
 from contra_cli.tabular.groups import Groups
 
 # These bound the time and the overfitting. Chosen; checked on benchmarks/tables.py.
@@ -38,29 +39,34 @@ class ForwardSearch:
         """Of each target's residuals, allowing for the terms fitted."""
         return _variances(self.residuals, self.basis.shape[1])
 
-    def extend(self, candidates: Array, searched: int = 0, least_support: float = 0) -> list[int]:
+    def extend(
+        self, candidates: Array | Candidates, searched: int = 0, least_support: float = 0
+    ) -> list[int]:
         """Add columns while the best beats what chance gives among so many, and return their indices.
 
         `searched` counts further columns that the candidates were picked from. A column is passed over
         if its gain rests on fewer than `least_support` independent samples.
         """
-        sizes = (candidates**2).sum(axis=0)
-        unexplained = sizes - ((self.basis.T @ candidates) ** 2).sum(axis=0)
-        matches = self.residuals.T @ candidates
-        correlations = self.groups.correlations(candidates)
-        threshold = _largest_by_chance(candidates.shape[1] + searched, self.residuals.shape[1])
+        if not isinstance(candidates, Candidates):
+            candidates = Candidates.of(candidates, self.groups)
+        sizes, correlations = candidates.sizes, candidates.correlations
+        along, matches = np.split(
+            candidates.products(np.c_[self.basis, self.residuals].T), [self.basis.shape[1]]
+        )
+        unexplained = sizes - (along**2).sum(axis=0)
+        threshold = _largest_by_chance(len(candidates) + searched, self.residuals.shape[1])
         if searched:  # Correlated targets count a chance gain twice, which matters among so many.
             threshold *= np.linalg.norm(self._target_correlations(), 2)
         chosen: list[int] = []
         passed_over = 0
-        while candidates.size and passed_over < _MAX_PASSED_OVER:
+        while len(candidates) and passed_over < _MAX_PASSED_OVER:
             gains = self._precisions() @ matches**2
             gains /= np.where(unexplained > _SPANNED * sizes, unexplained, np.inf)
             gains /= self.groups.design_effect(correlations * self.residual_correlation)
             best = int(gains.argmax())
             if gains[best] < threshold:
                 break
-            direction = self._unexplained(candidates[:, best])
+            direction = self._unexplained(candidates.column(best))
             direction /= np.linalg.norm(direction)
             if least_support and self._supports(direction[:, None]).max() < least_support:
                 unexplained[best] = 0
@@ -69,7 +75,7 @@ class ForwardSearch:
             if not self.steps_left:
                 self.cut_short = True
                 break
-            overlaps = direction @ candidates
+            overlaps = candidates.products(direction)
             unexplained -= overlaps**2
             matches -= np.outer(direction @ self.residuals, overlaps)
             self.add(direction[:, None])

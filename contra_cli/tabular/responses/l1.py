@@ -23,11 +23,15 @@ _LIBLINEAR = threading.Lock()  # Its random generator is global, so threads woul
 class L1Model(TableModel):
     """With more than two classes, each is fitted against the rest."""
 
+    slopes: Array
+
     def fit(self, replaced: tuple[int, Array] | None = None) -> Self:
         self._design = self.features.design[self.train]
+        likely = None
         if replaced:
             self._design[:, self.features.owners == replaced[0]] = self.features.encode(*replaced)
-        self.slopes, self.intercepts = self._solve(self._design, self._targets, self.penalty)
+            likely = self.slopes.any(axis=1) | (self.features.owners == replaced[0])
+        self.slopes, self.intercepts = self._solve(self._design, self._targets, self.penalty, likely)
         return self
 
     def predict(self, feature: int, values: Array) -> Array:
@@ -70,25 +74,35 @@ class L1Model(TableModel):
         chances = expit(linear)
         return chances[..., 1:] / chances.sum(axis=-1, keepdims=True)
 
-    def _solve(self, design: Array, targets: Array, penalty: float) -> tuple[Array, Array]:
+    def _solve(
+        self, design: Array, targets: Array, penalty: float, likely: Array | None = None
+    ) -> tuple[Array, Array]:
+        """Given the `likely` columns, the others join only when their gradients pass the penalty."""
         slopes = np.zeros((design.shape[1], targets.shape[1]))
         intercepts = np.zeros(targets.shape[1])
         for k, target in enumerate(targets.T):
-            if not self.response.n_classes:
-                learner = Lasso(penalty, max_iter=_LASSO_STEPS, tol=_LASSO_TOLERANCE).fit(design, target)
-            elif target.min() == target.max():  # A fold can lose a rare class.
-                log_odds = np.log(2 * len(target))
-                intercepts[k] = log_odds if target[0] else -log_odds
-                continue
-            else:
-                with _LIBLINEAR:
-                    learner = LogisticRegression(
-                        C=1 / (penalty * len(target)),
-                        solver="liblinear",
-                        intercept_scaling=_INTERCEPT_SCALING,
-                        random_state=self.seed,
-                        l1_ratio=1.0,
-                    ).fit(design, target)
-            slopes[:, k] = learner.coef_.ravel()
-            intercepts[k] = np.ravel(learner.intercept_)[0]
+            used = np.ones(len(slopes), bool) if likely is None else likely.copy()
+            while True:
+                slopes[used, k], intercepts[k] = self._solve_one(design.compress(used, 1), target, penalty)
+                linear = design @ slopes[:, k] + intercepts[k]
+                residuals = target - (expit(linear) if self.response.n_classes else linear)
+                if not (missed := ~used & (np.abs(residuals @ design) > penalty * len(target))).any():
+                    break
+                used |= missed
         return slopes, intercepts
+
+    def _solve_one(self, design: Array, target: Array, penalty: float) -> tuple[Array, float]:
+        if not self.response.n_classes:
+            learner = Lasso(penalty, max_iter=_LASSO_STEPS, tol=_LASSO_TOLERANCE).fit(design, target)
+        elif target.min() == target.max():  # A fold can lose a rare class.
+            return np.zeros(design.shape[1]), np.log(2 * len(target)) * (1 if target[0] else -1)
+        else:
+            with _LIBLINEAR:
+                learner = LogisticRegression(
+                    C=1 / (penalty * len(target)),
+                    solver="liblinear",
+                    intercept_scaling=_INTERCEPT_SCALING,
+                    random_state=self.seed,
+                    l1_ratio=1.0,
+                ).fit(design, target)
+        return learner.coef_.ravel(), np.ravel(learner.intercept_)[0]
