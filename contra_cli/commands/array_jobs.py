@@ -1,6 +1,5 @@
 """A run as separate jobs: plan it, run tasks anywhere that shares the files, and finish."""
 
-import dataclasses
 import logging
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -55,10 +54,7 @@ def plan(settings: Settings, config: str | None, replace: bool, dry_run: bool) -
     earlier = _earlier_plan(directory, may_be_damaged=replace or dry_run)
     is_same = earlier and earlier.inputs == planned.inputs and not earlier.changed_settings(planned)
     if earlier and is_same:
-        inputs = dataclasses.replace(
-            study.inputs, settings=dataclasses.replace(settings, splits=earlier.settings.get("splits"))
-        )
-        study = earlier.study(inputs, directory)
+        study = earlier.study(study.inputs, directory)
         planned = earlier.continued_by(study)
     elif earlier and not (replace or dry_run):
         _refuse_to_displace(directory, earlier, planned)

@@ -43,7 +43,7 @@ def estimate_bytes(study: Study) -> tuple[int, int]:
         return shared + components, 6 * chunk
     live_traits = min(len(inputs.traits), 2 * study.traits_a_pass)
     planes = n * min(variants, MOST_MARKERS) // (2 if inputs.kinship else 3)  # Its check holds a copy.
-    per_trait = n * (24 * inputs.recipe.splits + 40 * columns) + 40 * variants
+    per_trait = n * (24 * settings.splits + 40 * columns) + 40 * variants
     shared += columns * (24 * n + 8 * variants) + max(components, planes, live_traits * per_trait)
     shared += min(min(variants, MOST_MARKERS) * variant_bytes(n), MOST_KEPT)  # that measure inflation
     if inputs.candidates.sites.on_scaffold.any():

@@ -156,7 +156,7 @@ def _search(
 
 @inlined
 def _fill_distances(screen: Array, a: int, tile: Array, distances: Array) -> None:
-    """From a to each of the tile's samples: the sum of squared differences, at half the cost of `_tallies`."""
+    """From a to each of the tile's samples: sums of squared differences, at half the cost of `_tallies`."""
     for b in range(_TILE):
         distances[b] = 0
     for pair in range(len(tile) // 2):

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from contra_cli.config import SPLITS_ALONE, Settings
+from contra_cli.config import Settings
 from contra_cli.errors import InputError
 from contra_cli.genotypes.fileset import file_fingerprint
 from contra_cli.pipeline.encoding import fingerprint
@@ -35,8 +35,6 @@ class Plan:
     def changed_settings(self, other: "Plan") -> list[str]:
         """Naming the directory that it lies in does not make it another plan."""
         ours, theirs = (Settings(**plan.settings).portable() for plan in (self, other))
-        if ours.get("splits") == SPLITS_ALONE:  # Up to 0.4.0, a plan stated this as the default.
-            theirs.setdefault("splits", SPLITS_ALONE)
         return sorted(
             name for name in (ours | theirs).keys() - {"work_dir"} if ours.get(name) != theirs.get(name)
         )

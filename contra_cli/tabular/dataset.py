@@ -9,9 +9,9 @@ import numpy as np
 from contra_cli.arrays import Array, mid_quantiles
 from contra_cli.errors import InputError
 from contra_cli.inference.ranks import normal_scores
-from contra_cli.tabular.candidates import Candidates
 from contra_cli.tabular.frame_layout import FrameLayout
 from contra_cli.tabular.groups import Groups
+from contra_cli.tabular.offers import Candidates
 
 # Chosen; checked on the tables of benchmarks/tables.py.
 _CURVE_DEGREE = 5

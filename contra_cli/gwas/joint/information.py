@@ -9,7 +9,8 @@ from contra_cli.gwas.joint.mixed import MixedModel, Scores
 
 # Chosen:
 _RATIO_VARIANTS = 64
-_CHEAP_PRODUCTS = 2e11  # samples² × variants, up to which every value under a measured matrix is exact
+_CHEAP_PRODUCTS = 2e11  # samples² × variants, up to which every value is exact,
+_FEW_KIN = 0.05  # unless at most this share of the samples has kin
 
 
 class Information:
@@ -18,9 +19,8 @@ class Information:
     def __init__(self, model: MixedModel, residuals: Array, passed: Passed) -> None:
         self._model = model
         self.columns = model.columns(residuals)
-        self._is_cheap = (
-            model.regression.spectrum.measured and passed.n_samples**2 * len(passed) <= _CHEAP_PRODUCTS
-        )
+        has_many_kin = np.mean(model.regression.spectrum.values != 1) > _FEW_KIN
+        self._is_cheap = has_many_kin and passed.n_samples**2 * len(passed) <= _CHEAP_PRODUCTS
         self._ratio = 1.0
         if not model.is_independent:
             rows = spread_evenly(np.arange(len(passed)), _RATIO_VARIANTS)

@@ -11,7 +11,6 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
 
 from contra_cli.arrays import Array
-from contra_cli.tabular.candidates import Candidates
 from contra_cli.tabular.conditionals.interactions import (
     Product,
     best_extensions,
@@ -25,6 +24,7 @@ from contra_cli.tabular.conditionals.network import network_fit
 from contra_cli.tabular.conditionals.shapes import bends, boxes, radial
 from contra_cli.tabular.conditionals.stepwise import ForwardSearch
 from contra_cli.tabular.dataset import Features, standardised
+from contra_cli.tabular.offers import Candidates
 
 log = logging.getLogger(__name__)
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from contra_cli.arrays import Array
-from contra_cli.tabular.candidates import Candidates
 from contra_cli.tabular.groups import Groups
+from contra_cli.tabular.offers import Candidates
 
 # These bound the time and the overfitting. Chosen; checked on benchmarks/tables.py.
 _SAMPLES_PER_TERM = 8
