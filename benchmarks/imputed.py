@@ -135,7 +135,7 @@ def scores_of(folder: Path, name: str) -> pd.DataFrame:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("rows", nargs="*", default=list(ROWS))
+    parser.add_argument("rows", nargs="*", default=list(ROWS), help="of: " + ", ".join(ROWS))
     parser.add_argument("--seed", type=int, default=REPORTING_SEED, help="use another when tuning")
     args = parser.parse_args()
     args.folder.mkdir(parents=True, exist_ok=True)

@@ -5,6 +5,7 @@ leaves. So a batch goes through all its stages in memory, and in a process of it
 """
 
 import logging
+import multiprocessing
 import os
 import signal
 import threading
@@ -41,6 +42,8 @@ def run_batches(study: Study) -> None:
     """The stages of the cohort must be complete."""
     traits = study.missing(EVIDENCE)
     processes = min(affordable_processes(study), len(traits) // _TRAITS_A_PROCESS)
+    if multiprocessing.current_process().daemon:  # A caller's own pool, whose workers may start no process.
+        processes = 1
     rounds = -(-len(traits) // (processes * study.traits_a_pass))
     batches = [traits[own] for own in runs(len(traits), -(-len(traits) // (processes * rounds)))]
     found = (
@@ -69,7 +72,10 @@ def _in_processes(study: Study, batches: list[list[int]], processes: int) -> Ite
     from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, as_completed
 
     pool = ProcessPoolExecutor(
-        processes, initializer=_start, initargs=(study.inputs, study.store, os.getpid())
+        processes,
+        initializer=_start,
+        initargs=(study.inputs, study.store, os.getpid()),
+        env={"OPENBLAS_NUM_THREADS": "1"},
     )
     try:
         for future in as_completed(pool.submit(_analyse_here, batch) for batch in batches):

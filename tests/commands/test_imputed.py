@@ -144,6 +144,14 @@ def test_array_jobs_on_a_file_for_each_chromosome(imputed, tmp_path):
     assert table_bytes(tmp_path / "o") == table_bytes(tmp_path / "whole")
 
 
+def test_dask_workers_give_the_same_bytes(imputed, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    files = "--pfile", imputed / "s", *options(imputed), "--out", tmp_path / "o"
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=2, dashboard_address=None) as cluster:
+        succeed("run", *files, "--scheduler", cluster.scheduler_address)
+    assert table_bytes(tmp_path / "o") == table_bytes(imputed / "o")
+
+
 def test_the_other_commands_take_dosages(imputed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert (

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from studies import centred, chunk_from, codes_of, random_dosages
 
 from contra_cli.genotypes import calls, ld
-from contra_cli.genotypes.chunk import LARGEST_INTEGER, Columns, arrange, restore
+from contra_cli.genotypes.chunk import LARGEST_INTEGER, Columns, arrange, restore, sums_of_each
 from contra_cli.genotypes.twobit import packed
 from contra_cli.genotypes.view import chunk_of
 from contra_cli.gwas.cohort.hardy_weinberg import departs_from_equilibrium
@@ -120,3 +120,15 @@ def test_equilibrium_allows_for_ancestry_but_not_for_lost_heterozygotes():
     explained = (centred(dosages) @ axis) ** 2 / (axis @ axis)
     assert np.flatnonzero(departs_from_equilibrium(counts, explained)).tolist() == [1]
     assert np.flatnonzero(departs_from_equilibrium(counts, 0 * explained)).tolist() == [0, 1]
+
+
+@shapes
+def test_joined_columns_give_each_its_own_sums_to_the_bit(seed, variants, samples):
+    rng, _, chunk, _ = example(seed, variants, samples)
+    shared = rng.normal(size=(samples, 5))
+    parts = [
+        Columns(np.c_[shared, rng.normal(size=(samples, k)), shared[:, 0]], squared=2) for k in (1, 9, 14)
+    ]
+    assert Columns.joined(parts)[0].width == 5 + 24 + 1
+    for joined, part in zip(sums_of_each(chunk, parts), parts, strict=True):
+        np.testing.assert_array_equal(joined, chunk.sums(part))

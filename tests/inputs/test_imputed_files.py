@@ -91,7 +91,8 @@ def test_a_vcf_as_people_save_it(tmp_path, opened):
     ("record", "cause"),
     [
         ("1 C DS 0 2.5 1", "record 2 has a DS below 0, or above"),
-        ("X C DS 0 1 1", "a male's 1 is ambiguous"),
+        ("X C DS 0 1 1", "a haploid's 1 is ambiguous"),
+        ("chrZ C DS 0 1 1", "a haploid's 1 is ambiguous"),
         ("23 C DS 0 1 1", "give --chr-set"),
         ("1 C GP 0,30,200 0,30,200 0,30,200", "no set of probabilities"),
         ("1 C GT 0/1/1 0/0/0 0/0/1", "over two copies"),

@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.tree import DecisionTreeClassifier
 from tabular.plain_loop import mixture_loss, plain_p_value, with_column
 
 from contra_cli.arrays import random_stream
 from contra_cli.paper.datasets import simulate_table
 from contra_cli.tabular.conditionals.histogram import HistogramConditional
+from contra_cli.tabular.conditionals.ridge import ridge_index
 from contra_cli.tabular.dataset import Features, Response
 from contra_cli.tabular.feature_tests import feature_p_values
 from contra_cli.tabular.responses.estimator import EstimatorModel
@@ -130,3 +131,35 @@ def test_an_estimator_that_missed_a_class_gives_it_no_chance():
     predicted = model.predict(0, features.values[None, TEST, 0])[0]
     assert not predicted[:, 0].any()
     assert predicted[response.values[TEST] == 2, 1].mean() > 0.7
+
+
+@pytest.mark.parametrize("n_classes", [0, 2])
+def test_an_l1_refit_finds_the_columns_that_the_replaced_one_hid(n_classes):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 40))
+    signal = 3 * x[:, 0] + 0.3 * rng.normal(size=300)
+    x[:, 1] = x[:, 0] + rng.normal(size=300)
+    response = Response.of(1 * (signal > 0) if n_classes else signal, labels=False)
+    model = L1Model(Features.numeric(x), response, TRAIN, TEST, 0)
+    model.penalty = 0.1
+    refit = model.fit().refit(0, rng.normal(size=200))
+    assert not model.slopes[1] and refit.slopes[1]
+    np.testing.assert_allclose(refit.slopes, refit._solve(refit._design, refit._targets, 0.1)[0], atol=0.01)
+
+
+@pytest.mark.parametrize("shape", [(200, 12), (40, 90)])
+def test_the_shared_ridge_is_scikit_learn_s(shape):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=shape) + rng.normal(size=(shape[0], 1))
+    x[:, 3] = np.digitize(x[:, 3], [-0.5, 0.5])
+    features = Features(x, np.arange(shape[1]) == 3)
+    for feature in (0, 3):
+        others, targets = features.others(feature), features.design[:, features.owners == feature]
+        centred, penalties = targets - targets.mean(axis=0), shape[0] * np.logspace(-5, 2, 8)
+        ridge = Ridge(
+            RidgeCV(penalties, fit_intercept=False).fit(others, centred).alpha_, fit_intercept=False
+        )
+        index = ridge_index(features, feature, targets, seed=1)
+        for fold in features.groups.folds(1):
+            expected = ridge.fit(others[~fold], centred[~fold]).predict(others[fold])
+            np.testing.assert_allclose(index[fold].ravel(), expected.ravel(), atol=1e-7)

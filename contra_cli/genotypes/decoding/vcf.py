@@ -3,6 +3,7 @@
 import ctypes
 import io
 import os
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
@@ -24,6 +25,7 @@ _BGZF_START = b"\x1f\x8b\x08\x04"
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _FIXED_COLUMNS = 9
 _NO_ALLELE, _PAST_PLOIDY = -1, -2  # in cyvcf2's genotypes
+_Z = re.compile("(chr)?z", re.IGNORECASE)
 _ROUNDING = 0.02
 CHECKS_LINES = "0.35.0"  # Measured: earlier releases of cyvcf2 ignore that htslib could not parse a line.
 
@@ -116,10 +118,10 @@ def _record(variant: Any, n_samples: int, x_number: int) -> Record:
         raise _UnusableError("has over two copies of a chromosome; only diploids and haploids are analysed")
     dosages = np.full((len(alleles) - 1, n_samples), np.nan, np.float32)
     if "DS" in fields and variant.ALT:
-        if calls is None and canonical(variant.CHROM) in ("X", x_number):
+        if calls is None and (canonical(variant.CHROM) in ("X", x_number) or _Z.fullmatch(variant.CHROM)):
             raise _UnusableError(
-                "is on X and has DS with no GT, so a male's 1 is ambiguous; "
-                "add GT, leave X out, or give --chr-set if this is an autosome"
+                "is on a sex chromosome and has DS with no GT, so a haploid's 1 is ambiguous; "
+                "add GT, leave it out, or give --chr-set if this is an autosome"
             )
         dosages = _from_dosages(variant, calls)
     elif "HDS" in fields and len(variant.ALT) == 1:
