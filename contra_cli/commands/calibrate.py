@@ -45,6 +45,7 @@ def calibrate(settings: Settings, chosen: dict[str, Any]) -> pd.DataFrame:
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".calibrate-", dir=path.parent) as scratch:
         study = Study(inputs, RunDirectory(Path(scratch)))
+        inputs.fileset.use_scratch(Path(scratch))
         with thread_pool(study):
             run_stages(study, stages.stages_for(*planting.NEEDS, stages.loci))
             traits, truth = plant_like(study, models, chosen)

@@ -34,6 +34,7 @@ def open_study(settings: Settings, config: str | None = None) -> Study:
     log.info(describe_versions())
     inputs = load_analysis(settings)
     check_result_paths(inputs)
+    inputs.fileset.use_scratch(directory.path)
     return Study(inputs, directory)
 
 

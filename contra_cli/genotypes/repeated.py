@@ -13,7 +13,8 @@ MOST_KEPT = 2**28  # Chosen: bytes.
 class RepeatedProducts:
     """Of the nearest calls. Reading and laying them out costs as much as a product, so the first are kept."""
 
-    def __init__(self, genotypes: Genotypes, means: Array) -> None:
+    def __init__(self, genotypes: Genotypes, means: Array, most_kept: int = MOST_KEPT) -> None:
+        self._most_kept = most_kept
         self._genotypes = replace(genotypes, rounds=True)
         self._means = means
         self.spans = genotypes.chunks()
@@ -22,7 +23,7 @@ class RepeatedProducts:
     def _digits(self, span: slice) -> Digits:
         if (digits := self._kept.get(span.start)) is None:
             digits = Digits.of(self._genotypes.read(span).hard_calls())
-            if (len(self._kept) + 1) * (digits.digits.nbytes + digits.missing.nbytes) <= MOST_KEPT:
+            if (len(self._kept) + 1) * (digits.digits.nbytes + digits.missing.nbytes) <= self._most_kept:
                 self._kept[span.start] = digits
         return digits
 

@@ -182,7 +182,6 @@ def load_cohort(
             settings.chr_set, decoding_folder(settings), decoding_processes(settings, len(samples))
         )
     fileset = _with_checked_numbers(source)
-    fileset.use_scratch(work_folder(settings))
     kind = ", with dosages" if fileset.has_dosages else ""
     log.info(
         "Read %s and %s%s.", counted(len(samples), "sample"), counted(len(fileset.variants), "variant"), kind

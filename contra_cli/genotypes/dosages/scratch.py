@@ -16,7 +16,7 @@ from contra_cli.genotypes.twobit.bed import read_rows
 from contra_cli.genotypes.twobit.packing import padded_width
 
 # Chosen:
-_MOST_BYTES = 2**35  # Every array job has its own, so a biobank goes without.
+_MOST_BYTES = 2**35  # A biobank goes without.
 _SHARE_OF_FREE = 0.1
 
 

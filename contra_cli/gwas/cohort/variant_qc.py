@@ -115,9 +115,8 @@ def tally_variants(
         has_variation = varies(counts)
     else:
         has_variation = varies(read().counts())
-        if (
-            candidates.like_plink
-        ):  # PLINK's filters count a haploid's heterozygous call as half of each allele.
+        if candidates.like_plink and haploid.any():
+            # PLINK's filters count a haploid's heterozygous call as half of each allele.
             read = cache(lambda: replace(candidates.genotypes, kept=kept.mask).read(span))
         counts = read().counts()
         moments, unknown = read().moments(counts=counts)
