@@ -22,7 +22,6 @@ class King:
         self._planes = planes
         spare = max(0, planes.shape[2] - _SCREEN_WORDS) // 2
         self._screen = np.ascontiguousarray(planes[:, :, spare : planes.shape[2] - spare])
-        self._heterozygous = _count_heterozygous(self._screen)
 
     def __len__(self) -> int:
         return len(self._planes)
@@ -46,7 +45,7 @@ class King:
         """The pairs of samples from `start` up to `stop` with earlier samples."""
         partners = np.full((stop - start, _MOST_RELATIVES), -1, np.int32)
         kinship = np.zeros(partners.shape, np.float32)
-        _search(self._planes, self._screen, self._heterozygous, start, threshold, partners, kinship)
+        _search(self._planes, self._screen, start, threshold, partners, kinship)
         row, slot = np.nonzero(partners >= 0)
         return RelatedPairs(np.c_[partners[row, slot], start + row], kinship[row, slot])
 
@@ -83,15 +82,6 @@ def _transpose(packed: Array) -> Array:
     return bits
 
 
-@kernel
-def _count_heterozygous(planes: Array) -> Array:
-    counts = np.zeros(len(planes), np.int64)
-    for a in range(len(planes)):
-        for w in range(planes.shape[2]):
-            counts[a] += popcount(planes[a, 1, w] & ~planes[a, 0, w])
-    return counts
-
-
 @inlined
 def _tallies(homozygous_a: np.uint64, high_a: np.uint64, homozygous_b: np.uint64, high_b: np.uint64) -> int:
     """Four 16-bit counts in one word, so that one sum serves them all."""
@@ -119,35 +109,20 @@ def _kinship(planes: Array, a: int, b: int) -> float:
 
 @kernel
 def _search(
-    planes: Array,
-    screen: Array,
-    heterozygous: Array,
-    start: int,
-    threshold: float,
-    partners: Array,
-    kinship: Array,
+    planes: Array, screen: Array, start: int, threshold: float, partners: Array, kinship: Array
 ) -> None:
     found, stop = np.zeros(len(partners), np.int64), start + len(partners)
-    tile, distances = np.zeros((screen.shape[2], 3, _TILE), np.uint64), np.empty(_TILE, np.int64)
-    tile_heterozygous, least = np.zeros(_TILE, np.int64), _SCREEN_SHARE * threshold
+    tile, tallies = np.zeros((screen.shape[2], 2, _TILE), np.uint64), np.empty(_TILE, np.int64)
     for first in range(0, stop, _TILE):
         for b in range(min(_TILE, stop - first)):  # With samples along the vectors, no sum runs across one.
-            tile_heterozygous[b] = heterozygous[first + b]
             for w in range(len(tile)):
-                homozygous, high = screen[first + b, 0, w], screen[first + b, 1, w]
-                tile[w, 0, b], tile[w, 1, b], tile[w, 2, b] = homozygous, high, high & ~homozygous
+                tile[w, 0, b], tile[w, 1, b] = screen[first + b, 0, w], screen[first + b, 1, w]
         for a in range(max(start, first), stop):
-            _fill_distances(screen, a, tile, distances)
-            # Counting heterozygotes that the other sample lacks can only raise an estimate.
-            passing = 0
-            for b in range(_TILE):
-                distances[b] = distances[b] < (2 - 4 * least) * min(heterozygous[a], tile_heterozygous[b])
-                passing += distances[b]
-            if not passing:
+            if not _screen(screen, a, tile, _SCREEN_SHARE * threshold, tallies):
                 continue
             row = a - start
             for b in range(first, min(first + _TILE, a)):
-                if distances[b - first] and found[row] < _MOST_RELATIVES and _kinship(screen, a, b) > least:
+                if tallies[b - first] and found[row] < _MOST_RELATIVES:
                     estimate = _kinship(planes, a, b)
                     if estimate > threshold:
                         partners[row, found[row]], kinship[row, found[row]] = b, estimate
@@ -155,27 +130,18 @@ def _search(
 
 
 @inlined
-def _fill_distances(screen: Array, a: int, tile: Array, distances: Array) -> None:
-    """From a to each of the tile's samples: sums of squared differences, at half the cost of `_tallies`."""
+def _screen(screen: Array, a: int, tile: Array, least: float, tallies: Array) -> int:
+    """Leave 1 in `tallies` for each of the tile's samples that may be kin to a, and count them."""
     for b in range(_TILE):
-        distances[b] = 0
+        tallies[b] = 0
     for pair in range(len(tile) // 2):
         w = 2 * pair
         own = (screen[a, 0, w], screen[a, 1, w], screen[a, 0, w + 1], screen[a, 1, w + 1])
         for b in range(_TILE):
-            even = _distance(own[0], own[1], tile[w, 0, b], tile[w, 1, b], tile[w, 2, b])
-            distances[b] += even + _distance(
-                own[2], own[3], tile[w + 1, 0, b], tile[w + 1, 1, b], tile[w + 1, 2, b]
-            )
-
-
-@inlined
-def _distance(
-    homozygous_a: np.uint64,
-    high_a: np.uint64,
-    homozygous_b: np.uint64,
-    high_b: np.uint64,
-    heterozygous_b: np.uint64,
-) -> int:
-    by_one = high_a & ~homozygous_a & homozygous_b | homozygous_a & heterozygous_b
-    return popcount(by_one) + 4 * popcount(homozygous_a & homozygous_b & (high_a ^ high_b))
+            even = _tallies(own[0], own[1], tile[w, 0, b], tile[w, 1, b])
+            tallies[b] += even + _tallies(own[2], own[3], tile[w + 1, 0, b], tile[w + 1, 1, b])
+    passing = 0
+    for b in range(_TILE):
+        tallies[b] = _estimate(tallies[b]) > least
+        passing += tallies[b]
+    return passing
