@@ -7,14 +7,13 @@ from contra_cli.genotypes.twobit.digits import Digits
 from contra_cli.genotypes.twobit.products import Columns, centre_sums, column_sums, combine_variants
 from contra_cli.genotypes.view import Genotypes
 
-MOST_KEPT = 2**28  # Chosen: bytes.
+MOST_KEPT = 2**26  # Chosen: bytes. Much more costs as much in fresh pages as it saves.
 
 
 class RepeatedProducts:
     """Of the nearest calls. Reading and laying them out costs as much as a product, so the first are kept."""
 
-    def __init__(self, genotypes: Genotypes, means: Array, most_kept: int = MOST_KEPT) -> None:
-        self._most_kept = most_kept
+    def __init__(self, genotypes: Genotypes, means: Array) -> None:
         self._genotypes = replace(genotypes, rounds=True)
         self._means = means
         self.spans = genotypes.chunks()
@@ -23,7 +22,7 @@ class RepeatedProducts:
     def _digits(self, span: slice) -> Digits:
         if (digits := self._kept.get(span.start)) is None:
             digits = Digits.of(self._genotypes.read(span).hard_calls())
-            if (len(self._kept) + 1) * (digits.digits.nbytes + digits.missing.nbytes) <= self._most_kept:
+            if (len(self._kept) + 1) * (digits.digits.nbytes + digits.missing.nbytes) <= MOST_KEPT:
                 self._kept[span.start] = digits
         return digits
 

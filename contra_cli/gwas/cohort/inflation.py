@@ -7,7 +7,7 @@ import numpy as np
 from contra_cli.arrays import MAD_TO_DEVIATION, Array
 from contra_cli.genotypes.calls import mean_dosage
 from contra_cli.genotypes.chunk import Columns
-from contra_cli.genotypes.repeated import MOST_KEPT, RepeatedProducts
+from contra_cli.genotypes.repeated import RepeatedProducts
 from contra_cli.gwas.cohort.design import Design, Projections, deviations_of_calls
 from contra_cli.gwas.cohort.segments import find_segments, is_one_sequence
 from contra_cli.gwas.cohort.variant_qc import Passed
@@ -41,13 +41,11 @@ class MarkerScores:
         self.rows = rows
         self.design = design
         self._deviations = deviations_of_calls(passed, projections, rows)
-        self._products = self._of(slice(None), MOST_KEPT)
+        self._products = self._of(slice(None))
 
-    def _of(self, markers: slice, most_kept: int) -> RepeatedProducts:
+    def _of(self, markers: slice) -> RepeatedProducts:
         rows = self.rows[markers]
-        return RepeatedProducts(
-            self.passed.genotypes.take(rows), mean_dosage(self.passed.counts[rows]), most_kept
-        )
+        return RepeatedProducts(self.passed.genotypes.take(rows), mean_dosage(self.passed.counts[rows]))
 
     def z_scores(self, residuals: Array) -> Array:
         """(markers, splits)."""
@@ -75,7 +73,7 @@ class MarkerScores:
 
     def _predicted(self, markers: slice, residuals: Array) -> Array:
         """These markers' relationship matrix times the residuals, less the part along them."""
-        adjusted, products = self._adjusted(residuals), self._of(markers, most_kept=0)
+        adjusted, products = self._adjusted(residuals), self._of(markers)
         weights = 1 / (self._deviations[markers] ** 2 * len(self.rows[markers]))
         images = map(partial(products.image, Columns(adjusted.T), weights), products.spans)
         image = self._adjusted(np.asarray(sum(images)).T)
