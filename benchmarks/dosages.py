@@ -7,11 +7,13 @@ typed ones do, and in the others about half of the samples do.
 import argparse
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pgenlib
-from timing import heading, ours, row, timed
+from blas import require_fast_blas
+from timing import heading, median_of, ours, row, timed
 
 from contra_cli.genotypes.chunk import dosages_of
 from contra_cli.genotypes.sources import open_fileset
@@ -52,6 +54,7 @@ def main() -> None:
     parser.add_argument("--copies", type=int, default=1, help="of each variant")
     parser.add_argument("--no-peer", action="store_true")
     args = parser.parse_args()
+    require_fast_blas("plink2")
     args.folder.mkdir(parents=True, exist_ok=True)
     calls = args.calls or args.folder / f"calls-{args.snps}"
     prefix = args.folder / f"{calls.name}-{args.copies}"
@@ -60,20 +63,17 @@ def main() -> None:
     if not Path(f"{prefix}.fam").exists():
         blur(calls, prefix, args.copies)
     heading("Work", "Seconds", "Peak MB")
-    run = ours(args.folder, "run", "--bpfile", prefix)
+    work = partial(ours, args.folder, "run", "--bpfile", prefix)
+    run = median_of(work) if args.copies == 1 else work()
     row("`run`", run.seconds, run.peak_mb)
     if not args.no_peer:
         ours(args.folder, "pca", "--bfile", calls)
-        covariates = (
-            "--covar",
-            args.folder / "ours.eigenvec",
-            "--glm",
-            "hide-covar",
-            "cc-residualize",
-            "firth-fallback",
-        )
-        peer = timed("plink2", "--bpfile", prefix, *covariates, "--threads", 2, "--out", args.folder / "peer")
-        row("`plink2 --glm`, given 10 PCs", peer.seconds, peer.peak_mb)
+        scan = ["plink2", "--bpfile", prefix, "--covar", args.folder / "ours.eigenvec", "--threads", 2]
+        scan += ["--out", args.folder / "peer", "--glm", "hide-covar", "firth-fallback"]
+        for name, options in {"": [], " cc-residualize": ["cc-residualize"]}.items():
+            # PLINK threads the scan itself, and BLAS's threads would only get in its way.
+            peer = timed(*scan, *options, OPENBLAS_NUM_THREADS="1")
+            row(f"`plink2 --glm{name}`, given 10 PCs", peer.seconds, peer.peak_mb)
     print(run.stages())
 
 
