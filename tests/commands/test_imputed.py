@@ -8,7 +8,15 @@ import pytest
 from studies import Files, needs_plink, plink, read_tsv, refusal, succeed, table_bytes
 
 from contra_cli import run_gwas
+from contra_cli.config import Settings
+from contra_cli.execution.threads import run_stages
+from contra_cli.pipeline import stages
+from contra_cli.pipeline.loading import load_cohort
 from contra_cli.pipeline.stages import STAGES
+from contra_cli.pipeline.store import MemoryStore
+from contra_cli.pipeline.study import Study
+from contra_cli.simulation.cohort import CohortDesign, simulate_cohort
+from contra_cli.simulation.traits import TraitDesign
 
 N = 1501
 X_START = 1800
@@ -178,6 +186,23 @@ def test_errors_that_a_whole_block_shares_in_one_batch_select_nothing(small, tmp
     result = run_gwas(vcf=vcf, pheno=pheno, pcs=0, splits=3)["Y"]
     hits = result.snps.query("P_MARGINAL < 5e-8")
     assert len(hits) >= 3 and set(hits["STATUS"]) == {"imputation_batch"} and result.signals.empty
+
+
+def test_doubtful_dosages_make_no_relatives_and_yield_to_sure_ones(tmp_path):
+    cohort = CohortDesign(samples=600, snps=12_000, spacing=10**6, relatives=0.1, missing=0)
+    simulate_cohort(tmp_path / "s", cohort, TraitDesign())
+    files, rng = Files(tmp_path / "s"), np.random.default_rng(0)
+    means = files.dosages.mean(axis=1, keepdims=True)
+    dosages = np.where(rng.random(files.dosages.shape) < 0.1, means, files.dosages)
+    twin = int(np.abs(means[:100] - 0.5).argmin())
+    files.bim.loc[twin + 1, "POS"], dosages[twin + 1] = files.bim.loc[twin, "POS"], files.dosages[twin]
+    vcf = write_vcf(tmp_path / "s.vcf", files, dosages, np.zeros(dosages.shape, bool))
+    study = Study(load_cohort(Settings(vcf=str(vcf), out=str(tmp_path / "o"))), MemoryStore())
+    run_stages(study, stages.stages_for(stages.families))
+    related = study.get(stages.families).related
+    assert (related.kinship > 0.17).sum() == 30 and len(related) < 60
+    staying = study.get(stages.passed).rows[study.get(stages.pruned_in)]
+    assert twin + 1 in staying and twin not in staying
 
 
 def test_doubt_at_one_locus_is_no_batch(small, tmp_path):

@@ -27,6 +27,7 @@ _NOISE_PAIRS = 1000
 _FALSE_RELATIVES = 0.02  # expected for each sample
 _LEAST_NOISE = 0.5  # over the square root of the markers
 _CLEARLY_RELATED = 1.3  # times the threshold; nearer to it, two estimates may fall on either side
+_BIAS_OVER_DOUBT = 3  # at most, since doubt is only the least error that dosages can have
 _INBRED = 0.25  # the markers' inbreeding coefficient
 
 _PAIRS_PER_TASK = 10**7
@@ -94,20 +95,24 @@ def prepare_search(
         return None
     planes = sample_planes(passed.genotypes.take(markers.rows), ordered_map)
     king = King(planes)
-    threshold = _least_kinship(king)
+    threshold = _least_kinship(king, most_bias=_BIAS_OVER_DOUBT * float(passed.doubt[markers.rows].mean()))
     if supplied and not _omits_relatives(supplied, king, _CLEARLY_RELATED * threshold):
         return None
     return SearchSpace(planes, threshold)
 
 
-def _least_kinship(king: King) -> float:
-    """Third degree, or more where the markers are so few that noise would pass for it."""
+def _least_kinship(king: King, most_bias: float) -> float:
+    """Third degree, or more where the markers are so few that noise would pass for it.
+
+    Rounding doubtful dosages gives too many heterozygotes, which raises every pair's estimate.
+    """
     samples = random_stream(0, "kinship").integers(len(king), size=(2, _NOISE_PAIRS)).ravel()
     pairs = np.arange(len(samples)).reshape(2, -1).T
     first, second = (half.kinship(pairs) for half in king.of_samples(samples).halves())
     noise = MAD_TO_DEVIATION * float(np.median(np.abs(first - second))) / 2
     noise = max(noise, _LEAST_NOISE / np.sqrt(king.n_markers))
-    return max(THIRD_DEGREE, NormalDist().inv_cdf(1 - _FALSE_RELATIVES / len(king)) * noise)
+    bias = float(np.clip(np.median(first + second) / 2, 0, most_bias))
+    return bias + max(THIRD_DEGREE, NormalDist().inv_cdf(1 - _FALSE_RELATIVES / len(king)) * noise)
 
 
 def _omits_relatives(supplied: SuppliedKinship, king: King, least: float) -> bool:

@@ -22,6 +22,9 @@ log = logging.getLogger(__name__)
 _TIE = 1 + 2.0**-44
 _READ_AHEAD = 1024
 _YIELDING = 1e-6  # scales a frequency to below any other
+# Chosen, so that PCs and kinship rest on sure variants:
+_MOST_DOUBT = 0.02
+_DOUBTFUL = 1e-3  # scales the frequency of one with more
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ def prune_sequences(
     preferred: Array | None,
 ) -> Array:
     """The mask of a group's variants that stay. A `preferred` candidate never yields to one that is not."""
-    priority = passed.founder_maf
+    priority = np.where(passed.doubt > _MOST_DOUBT, _DOUBTFUL, 1) * passed.founder_maf
     if preferred is not None:
         priority = np.where(preferred[passed.rows], priority, priority * _YIELDING)
     staying = [np.zeros(0, bool)]
