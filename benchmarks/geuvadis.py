@@ -73,7 +73,6 @@ def main() -> None:
     for work, timing in {
         "`plink2 --glm`, writing only P < 1e-5": timed(*scan, "--pfilter", 1e-5, OPENBLAS_NUM_THREADS="1"),
         "`plink2 --glm`": timed(*scan, OPENBLAS_NUM_THREADS="1"),
-        "`run` on the same `.pgen`": ours(folder, "run", "--pfile", folder / "dosages", *own),
         "`run` on the VCF": ours(folder, "run", "--vcf", f"{stem}.vcf.gz", *own),
     }.items():
         row(work, timing.seconds, timing.peak_mb)
