@@ -35,7 +35,9 @@ _worker: dict[str, Study] = {}
 def suits_batches(study: Study) -> bool:
     genotypes = study.inputs.candidates.genotypes
     is_small = genotypes.n_samples * len(genotypes) <= _MOST_GENOTYPES
-    return is_small and len(study.missing(EVIDENCE)) >= 2 * _TRAITS_A_PROCESS
+    return (
+        is_small and len(study.missing(EVIDENCE)) >= 2 * _TRAITS_A_PROCESS and affordable_processes(study) > 0
+    )
 
 
 def run_batches(study: Study) -> None:

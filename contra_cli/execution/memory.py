@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 _MB = 2**20
 _LIBRARIES = 450 * _MB
 _DOSAGE_TERMS = 500  # of a sparse model
+_KEPT_A_VARIANT, _KEPT_A_SPLIT = 160, 20  # bytes of a trait's results; the latter for each sample
 _MATRIX_COPIES = 12  # the matrix, recent eigenvectors, and the work space of finding them in double precision
 
 
@@ -88,8 +89,11 @@ def affordable_threads(study: Study) -> int:
 
 
 def affordable_processes(study: Study) -> int:
-    """Beside this one. Each holds all that a run of one thread does."""
+    """For batches of traits. More than 1 run beside this one, and 0 means that not even this one can."""
+    settings = study.inputs.settings
     shared, each = estimate_bytes(study)
-    cap = study.inputs.settings.memory or usable_memory_mb()
-    possible = (cap * _MB - shared) // (shared + each + _pedigree_bytes(study))
-    return max(min(study.inputs.settings.threads or usable_cores(), possible), 1)
+    results = _KEPT_A_VARIANT * len(study.inputs.fileset.variants)
+    results += _KEPT_A_SPLIT * settings.splits * len(study.inputs.fileset.samples)
+    own = shared + _pedigree_bytes(study) + study.traits_a_pass * results
+    cap, cores = (settings.memory or usable_memory_mb()) * _MB, settings.threads or usable_cores()
+    return max(min(cores, (cap - shared) // (own + each)), int(own + cores * each <= cap))

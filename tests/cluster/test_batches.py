@@ -13,7 +13,7 @@ import pytest
 from studies import PROGRAM, Files, succeed, table_bytes
 
 from contra_cli import run_gwas
-from contra_cli.execution import batches
+from contra_cli.execution import batches, memory
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +44,12 @@ def test_batches_and_processes_change_no_byte_and_store_only_evidence(many, tmp_
     ]
     assert sorted(notes[0]) == sorted(notes[1])
     assert "no stage runs" in succeed("run", *many, "--out", tmp_path / "t2").stderr
+
+
+def test_batches_give_way_to_stages_where_their_results_would_not_fit(many, tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "_KEPT_A_VARIANT", 10**5)
+    succeed("run", *many, "--memory", 2000, "--out", tmp_path / "o")
+    assert "scan" in stored_stages(tmp_path / "o")
 
 
 def test_run_gwas_gives_the_same_in_processes_and_inside_a_pool(small, many):
