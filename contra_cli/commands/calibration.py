@@ -10,7 +10,7 @@ from contra_cli.gwas.selection.discoveries import select_loci
 from contra_cli.gwas.selection.evidence import Evidence
 from contra_cli.pipeline import stages
 from contra_cli.pipeline.study import Study
-from contra_cli.simulation.truth import mark_causal, score_selections, score_sets
+from contra_cli.simulation.truth import mark_causal, score_first, score_selections, score_sets
 from contra_cli.status import GENOME_WIDE
 
 SCAN_THRESHOLDS = np.r_[GENOME_WIDE, 10.0 ** np.arange(-12, -3.4, 0.1)]
@@ -60,8 +60,10 @@ def score_trait(study: Study, truth: pd.DataFrame, levels: list[float], trait: i
         scores |= score_sets(mark_causal(causal, result.snps))
         rows.append({"method": settings.method, "threshold": level, **scores})
     scan = clumped_scan(study, evidence)
-    for cut in SCAN_THRESHOLDS:
-        rows.append({"method": "scan", "threshold": cut, **score_selections(causal, scan[scan["P"] < cut])})
+    at_cuts = score_first(causal, scan, scan["P"].to_numpy().searchsorted(SCAN_THRESHOLDS))
+    rows += [
+        {"method": "scan", "threshold": cut, **own} for cut, own in zip(SCAN_THRESHOLDS, at_cuts, strict=True)
+    ]
     return pd.DataFrame(rows).assign(trait=name, causal=len(causal))
 
 

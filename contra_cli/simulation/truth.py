@@ -1,5 +1,7 @@
 """Selections scored against a simulation's causal variants."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -8,29 +10,37 @@ PINNED = 0.95  # as a PIP
 
 
 def score_selections(causal: pd.DataFrame, picks: pd.DataFrame) -> dict[str, float]:
-    """Compare picks (#CHROM, POS, START, END) with causal variants (CHROM, POS).
+    return score_first(causal, picks, [len(picks)])[0]
+
+
+def score_first(causal: pd.DataFrame, picks: pd.DataFrame, counts: Iterable[int]) -> list[dict[str, float]]:
+    """Compare the first so many picks (#CHROM, POS, START, END) with causal variants (CHROM, POS).
 
     `strict_fdp` is the share of picks with no causal variant inside. `found` and `fdp` also accept
     one within 250 kb of the lead, and a pick earns only the nearest. `padded_fdp` accepts one within
     250 kb of the pick's bounds.
     """
-    same = picks["#CHROM"].astype(str).to_numpy(object)[:, None] == causal["CHROM"].astype(str).to_numpy(
-        object
-    )
+    names = pd.factorize(pd.concat([picks["#CHROM"].astype(str), causal["CHROM"].astype(str)]))[0]
+    same = names[: len(picks), None] == names[len(picks) :]
     lead, start, end = (picks[name].to_numpy(np.int64)[:, None] for name in ("POS", "START", "END"))
     position = causal["POS"].to_numpy(np.int64)
     inside = same & (start <= position) & (position <= end)
     near = inside | (same & (np.abs(lead - position) <= REACH))
     padded = same & (start - REACH <= position) & (position <= end + REACH)
-    distances = np.where(near, np.abs(lead - position), np.inf)[near.any(axis=1)]
-    return {
-        "selected": len(picks),
-        "found": len({row.argmin() for row in distances}),
-        "fdp": (~near.any(axis=1)).sum() / max(len(picks), 1),
-        "strict_fdp": (~inside.any(axis=1)).sum() / max(len(picks), 1),
-        "padded_fdp": (~padded.any(axis=1)).sum() / max(len(picks), 1),
-        "width_kb": float((end - start).mean()) / 1000 if len(picks) else np.nan,
-    }
+    errors = {"fdp": ~near.any(axis=1), "strict_fdp": ~inside.any(axis=1), "padded_fdp": ~padded.any(axis=1)}
+    distances = np.where(near, np.abs(lead - position), np.inf)
+    earned = [
+        row.argmin() if is_near else None for row, is_near in zip(distances, near.any(axis=1), strict=True)
+    ]
+    return [
+        {
+            "selected": count,
+            "found": len(set(earned[:count]) - {None}),
+            **{name: is_false[:count].sum() / max(count, 1) for name, is_false in errors.items()},
+            "width_kb": float((end - start)[:count].mean()) / 1000 if count else np.nan,
+        }
+        for count in counts
+    ]
 
 
 def mark_causal(causal: pd.DataFrame, snps: pd.DataFrame) -> pd.DataFrame:
