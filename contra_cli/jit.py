@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import caching, serialize
+from numba.core.runtime import rtsys
 
 from contra_cli.source import source_digest
 
@@ -83,8 +84,10 @@ class _Cache(caching.FunctionCache):
         self._cache_file = _KernelFiles(Path(self.cache_path), self._impl.filename_base)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """numba would first import all that it can compile, which takes a third of a second."""
         with suppress(Exception):
-            return super().load_overload(sig, target_context)
+            rtsys.initialize(target_context)
+            return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(Exception):
