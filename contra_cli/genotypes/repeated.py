@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
-from contra_cli.arrays import Array
+import numpy as np
+
+from contra_cli.arrays import Array, OrderedMap
 from contra_cli.genotypes.twobit.digits import Digits
 from contra_cli.genotypes.twobit.products import Columns, centre_sums, column_sums, combine_variants
 from contra_cli.genotypes.view import Genotypes
@@ -16,7 +18,6 @@ class RepeatedProducts:
     def __init__(self, genotypes: Genotypes, means: Array) -> None:
         self._genotypes = replace(genotypes, rounds=True)
         self._means = means
-        self.spans = genotypes.chunks()
         self._kept: dict[int, Digits] = {}
 
     def _digits(self, span: slice) -> Digits:
@@ -26,11 +27,21 @@ class RepeatedProducts:
                 self._kept[span.start] = digits
         return digits
 
-    def centred_sums(self, columns: Columns, span: slice) -> Array:
-        return centre_sums(*column_sums(self._digits(span), columns), self._means[span])
+    def _sums(self, digits: Digits, columns: Columns, span: slice) -> Array:
+        return centre_sums(*column_sums(digits, columns), self._means[span])
 
-    def image(self, columns: Columns, weights: Array, span: slice) -> Array:
-        """(samples, columns): Σ weight × x xᵀ over the span's centred variants x, times the columns."""
-        digits, means = self._digits(span), self._means[span]
-        scores = centre_sums(*column_sums(digits, columns), means) * weights[span, None]
-        return combine_variants(digits, means, scores, self._genotypes.n_samples)
+    def centred_sums(self, values: Array) -> Array:
+        """(markers, k), for k columns of values."""
+        columns = Columns(values)
+        return np.vstack([self._sums(self._digits(span), columns, span) for span in self._genotypes.chunks()])
+
+    def image(self, values: Array, weights: Array, ordered_map: OrderedMap = map) -> Array:
+        """(samples, k): Σ weight × x xᵀ over the centred markers x, times k columns of values."""
+        columns = Columns(values)
+
+        def of_span(span: slice) -> Array:
+            digits = self._digits(span)
+            scores = self._sums(digits, columns, span) * weights[span, None]
+            return combine_variants(digits, self._means[span], scores, self._genotypes.n_samples)
+
+        return np.asarray(sum(ordered_map(of_span, self._genotypes.chunks())))

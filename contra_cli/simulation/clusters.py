@@ -10,7 +10,7 @@ import numpy as np
 
 from contra_cli.arrays import Array, OrderedMap, random_stream, spread_evenly
 from contra_cli.genotypes.calls import DOSAGE, ONE, TWO, ZERO
-from contra_cli.genotypes.chunk import Columns
+from contra_cli.genotypes.repeated import RepeatedProducts
 from contra_cli.gwas.cohort.design import Design, Projections
 from contra_cli.gwas.cohort.variant_qc import Passed
 
@@ -36,14 +36,15 @@ class _Relationships:
     def __init__(self, passed: Passed, design: Design, projections: Projections, markers: Array) -> None:
         self.n_samples = passed.n_samples
         self._basis = design.basis
-        self._genotypes = passed.genotypes.take(markers)
+        genotypes = passed.genotypes.take(markers)
         self._means = passed.means[markers]
+        self._products = RepeatedProducts(genotypes, self._means)
         self._weights = 1 / (projections.deviations[markers] ** 2 * len(markers))
         loadings = projections.loadings[markers]
         weighted = loadings * self._weights[:, None]
         self._diagonal = (loadings.T @ weighted @ self._basis * self._basis).sum(axis=0)
-        for rows in self._genotypes.chunks():
-            chunk = self._genotypes.read(rows)
+        for rows in genotypes.chunks():
+            chunk = genotypes.read(rows)
             self._diagonal -= 2 * (chunk.combine(self._means[rows], weighted[rows]) * self._basis.T).sum(
                 axis=1
             )
@@ -55,12 +56,7 @@ class _Relationships:
         return columns - self._basis.T @ (self._basis @ columns)
 
     def times(self, columns: Array) -> Array:
-        prepared = Columns(self._after_design(columns))
-        product = np.zeros(columns.shape)
-        for rows in self._genotypes.chunks():
-            chunk = self._genotypes.read(rows)
-            sums = chunk.centred_sums(prepared, self._means[rows])
-            product += chunk.combine(self._means[rows], sums * self._weights[rows, None])
+        product = self._products.image(self._after_design(columns), self._weights)
         return self._after_design(product) - columns * self._diagonal[:, None]
 
     def nearest(self, labels: Array, clusters: Array) -> tuple[Array, Array]:

@@ -1,12 +1,9 @@
 """The markers' z-scores against residuals, and how much of their excess can be confounding."""
 
-from functools import partial
-
 import numpy as np
 
 from contra_cli.arrays import MAD_TO_DEVIATION, Array
 from contra_cli.genotypes.calls import mean_dosage
-from contra_cli.genotypes.chunk import Columns
 from contra_cli.genotypes.repeated import RepeatedProducts
 from contra_cli.gwas.cohort.design import Design, Projections, deviations_of_calls
 from contra_cli.gwas.cohort.segments import find_segments, is_one_sequence
@@ -42,6 +39,9 @@ class MarkerScores:
         self.design = design
         self._deviations = deviations_of_calls(passed, projections, rows)
         self._products = self._of(slice(None))
+        starts = [segment.start for segment in find_segments(passed, rows)[1:]]
+        middle = min(starts, key=lambda at: abs(2 * at - len(rows)), default=None)
+        self._halves = [(own, self._of(own)) for own in (slice(middle), slice(middle, None)) if starts]
 
     def _of(self, markers: slice) -> RepeatedProducts:
         rows = self.rows[markers]
@@ -49,8 +49,7 @@ class MarkerScores:
 
     def z_scores(self, residuals: Array) -> Array:
         """(markers, splits)."""
-        sums = partial(self._products.centred_sums, Columns(self._adjusted(residuals).T))
-        return np.vstack(list(map(sums, self._products.spans))) / self._deviations[:, None]
+        return self._products.centred_sums(self._adjusted(residuals).T) / self._deviations[:, None]
 
     def most_confounding(self, residuals: Array) -> Array:
         """The largest excess variance of z-scores that structure could explain, in each split.
@@ -58,11 +57,9 @@ class MarkerScores:
         Polygenic signal raises z-scores as structure does. But only structure makes one half of the genome
         predict what the other does, beyond the residuals that both were fitted to.
         """
-        segments = find_segments(self.passed, self.rows)
-        if len(segments) < 2:
+        if not self._halves:
             return np.zeros(len(residuals))
-        middle = min((segment.start for segment in segments[1:]), key=lambda at: abs(2 * at - len(self.rows)))
-        first, second = (self._predicted(half, residuals) for half in (slice(middle), slice(middle, None)))
+        first, second = (self._predicted(*half, residuals) for half in self._halves)
         error = np.sqrt((first**2 * second**2).sum(axis=1))
         agreement = (first * second).sum(axis=1) - _DOUBT * error
         most = np.sqrt(np.maximum(_MOST_ODDS * agreement, _HIDDEN_ODDS * error))
@@ -71,12 +68,11 @@ class MarkerScores:
             most[((first - second) ** 2).sum(axis=1) > 4 * self.passed.n_samples / _LEAST_WORTH] = 0
         return most
 
-    def _predicted(self, markers: slice, residuals: Array) -> Array:
+    def _predicted(self, markers: slice, products: RepeatedProducts, residuals: Array) -> Array:
         """These markers' relationship matrix times the residuals, less the part along them."""
-        adjusted, products = self._adjusted(residuals), self._of(markers)
+        adjusted = self._adjusted(residuals)
         weights = 1 / (self._deviations[markers] ** 2 * len(self.rows[markers]))
-        images = map(partial(products.image, Columns(adjusted.T), weights), products.spans)
-        image = self._adjusted(np.asarray(sum(images)).T)
+        image = self._adjusted(products.image(adjusted.T, weights).T)
         slopes = (image * adjusted).sum(axis=1) / (adjusted**2).sum(axis=1).clip(1e-12)
         return image - slopes[:, None] * adjusted
 

@@ -2,12 +2,10 @@
 
 import logging
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from contra_cli.arrays import Array, OrderedMap, random_stream, spread_evenly
-from contra_cli.genotypes.chunk import Columns
 from contra_cli.genotypes.repeated import RepeatedProducts
 from contra_cli.genotypes.view import Genotypes
 from contra_cli.gwas.cohort.candidates import Candidates, Sites
@@ -90,8 +88,7 @@ def principal_components(
     for iteration in range(1, _MOST_ITERATIONS + 1):
         block = np.linalg.qr(rest)[0][:, : n - len(projected)]
         blocks.append(np.linalg.qr(split(block)[1])[0])  # Once leaves rounding error along the basis.
-        parts = ordered_map(partial(products.image, Columns(blocks[-1]), weights), products.spans)
-        along, rest = split(np.asarray(sum(parts)))
+        along, rest = split(products.image(blocks[-1], weights, ordered_map))
         projected = np.c_[np.pad(projected, ((0, block.shape[1]), (0, 0))), along]
         values, rotation = np.linalg.eigh(projected, "U")
         edge = values[-width]

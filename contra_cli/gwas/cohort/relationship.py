@@ -48,22 +48,22 @@ class Relationship:
         train = _unit_rows(residuals)
         if self.families.pedigreed:
             return np.mean(self._scores().z_scores(train) ** 2, axis=0)
-        return np.add(*self._variance_parts(train))
+        return np.add(*self._variance_parts(train, _MATERIAL_IN_TRAINING))
 
-    def _variance_parts(self, train: Array) -> tuple[Array, Array]:
-        """What the listed pairs give, and what the markers add."""
+    def _variance_parts(self, train: Array, least: float) -> tuple[Array, Array]:
+        """What the listed pairs give, and what the markers add if that is over the least."""
         listed = moments_from_pairs(train, train, self.families.related).train_variance
         if len(self.markers.rows) < LEAST_MARKERS:
             return listed, np.zeros_like(listed)
         z = self._scores(_MEASURING_MARKERS).z_scores(train)
         excess = np.mean(z**2, axis=0, where=ordinary_markers(z)) - listed
-        if (material := excess > _MATERIAL_IN_TRAINING).any():
+        if (material := excess > least).any():
             excess[material] = np.minimum(excess[material], self._scores().most_confounding(train[material]))
-        return listed, excess * (excess > _MATERIAL_IN_TRAINING)
+        return listed, excess * (excess > least)
 
     def unlisted_inflation(self, residuals: Array) -> float:
         """The factor by which structure that no listed pair stands for widens null z-scores' variance."""
-        listed, excess = self._variance_parts(_unit_rows(residuals[None]))
+        listed, excess = self._variance_parts(_unit_rows(residuals[None]), _BEYOND_SIGNALS)
         factor = 1 + float((excess / listed)[0])
         return factor if factor > 1 + _BEYOND_SIGNALS else 1.0
 

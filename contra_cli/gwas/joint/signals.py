@@ -61,7 +61,8 @@ class Places(Columnar):
 
 
 def conclude(fit: JointFit, null: NullDraws, loci: Loci) -> list[Signal]:
-    effects = sorted(fit.effects, key=lambda effect: effect.lead)
+    if not (effects := sorted(fit.effects, key=lambda effect: effect.lead)):
+        return []
     corrections = [skew_correction(effect, fit.residuals) for effect in effects]
     odds = [_block_odds(effect, own, fit, loci) for effect, own in zip(effects, corrections, strict=True)]
     p_values = (null.p_values(np.array(odds), fit.prior) / (1 - RECESSIVE_SHARE)).clip(SMALLEST_P, 1)

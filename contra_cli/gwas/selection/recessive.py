@@ -3,6 +3,7 @@
 They have a small share of the joint test's budget, divided evenly among the variants.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,17 +45,26 @@ class _Contrast:
     z: float
 
     @classmethod
-    def of(cls, variant: int, residuals: Residuals) -> "_Contrast":
+    def of(cls, variant: int, calls: Array, residuals: Residuals) -> "_Contrast":
         counts = residuals.passed.counts[variant]
         levels = (np.arange(4) == TWO) - counts[TWO] / called(counts)
         levels[MISSING] = 0
-        column = levels[residuals.passed.genotypes.read(np.array([variant])).calls(0)]
+        column = levels[calls]
         taken = residuals.model.residuals_of(column)
         information = max(float(column @ taken), 1e-9)
         slope = float(column @ residuals.values) / information
         return cls(
             levels, column, taken, information, slope, z=slope * np.sqrt(information / residuals.variance)
         )
+
+
+def _contrasts(variants: Array, residuals: Residuals) -> Iterator[tuple[int, _Contrast]]:
+    """Each against the residuals as they are when its turn comes."""
+    genotypes = residuals.passed.genotypes.take(variants)
+    for span in genotypes.chunks():
+        chunk = genotypes.read(span)
+        for row, variant in enumerate(variants[span].tolist()):
+            yield variant, _Contrast.of(variant, chunk.calls(row), residuals)
 
 
 def find_recessive(
@@ -67,8 +77,7 @@ def find_recessive(
     rows = np.flatnonzero(eligible & (rough > np.maximum(_LEAST_Z**2, marginals.z**2 + _LEAST_GAIN)))
     rows = rows[first_in_each(loci.block_of[rows], -rough[rows])]
     found, n_eligible = [], eligible.sum()
-    for variant in rows[np.argsort(-rough[rows], kind="stable")].tolist():
-        contrast = _Contrast.of(variant, residuals)
+    for variant, contrast in _contrasts(rows[np.argsort(-rough[rows], kind="stable")], residuals):
         column, z = contrast.column, contrast.z
         if abs(z) < _LEAST_Z:
             continue
@@ -90,8 +99,7 @@ def find_recessive(
 def _describe(lead: int, own: _Contrast, own_p: float, p: float, fit: JointFit, eligible: Array) -> Signal:
     """Its variant is sought among the neighbours in LD with the lead, with the additive effects' prior."""
     z, linked = own.z, {}
-    for variant in neighbours_of(lead, eligible).tolist():
-        other = _Contrast.of(variant, fit.residuals)
+    for variant, other in _contrasts(neighbours_of(lead, eligible), fit.residuals):
         if (other.column @ own.taken) ** 2 > _LEAST_R2 * other.information * own.information:
             linked[variant] = other.z
     variants, variant_z = np.array(list(linked)), np.array(list(linked.values()))
