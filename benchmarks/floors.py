@@ -10,7 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 from timing import Timing, heading, row
 
-from contra_cli.config import Settings
+from contra_cli.config import SPLITS
 from contra_cli.genotypes.king import MOST_MARKERS
 from contra_cli.genotypes.ld import SKETCH_SAMPLES
 
@@ -64,8 +64,8 @@ def work_of_stages(log: str, work_dir: Path) -> dict[str, tuple[float, float]]:
         "Covariate projections": (passed, passed * n * columns),
         "Kinship markers": (MOST_MARKERS, 0),
         "Kinship": (0, n * n / 2 * _KINSHIP_SCREEN),
-        "Training scores": (passed, passed * n * Settings.splits),
-        "Scores after the strongest": (passed, passed * n * Settings.splits),
+        "Training scores": (passed, passed * n * SPLITS),
+        "Scores after the strongest": (passed, passed * n * SPLITS),
         "Scan": (passed, passed * n * (columns + 3)),
         "Randomization tests": (passed, tested * n * (_NEIGHBOURS + 1) ** 2 / 2),
     }

@@ -10,6 +10,7 @@ from contra_cli.errors import InputError
 
 METHOD_NAMES = ("contra", "ll-hrt", "01-hrt", "corr-crt", "calibrated-hrt", "dcrt")
 JOINT_SHARE = 0.75  # Chosen: the joint test finds more, and CONTRA keeps enough to select on its own.
+SPLITS, SPLITS_ALONE = 10, 30  # Tuned: beside the joint test, more splits find no more loci.
 PCA_COMMAND_PCS = 10  # as in PLINK
 _PER_JOB = ("threads", "memory", "scheduler", "quiet", "make_bed")
 _WINDOW = re.compile(r"(\d+(?:\.\d+)?) ?kb|(\d+)", re.IGNORECASE)
@@ -111,7 +112,13 @@ class Settings:
     correction: str = _setting(
         "bh", str, "Test", "Benjamini-Hochberg, or the stricter Benjamini-Yekutieli.", choices=("bh", "by")
     )
-    splits: int = _count(30, "Test", "Training/test splits to combine.", 1, 1000)
+    splits: int | None = _count(
+        None,
+        "Test",
+        f"Training/test splits to combine.  [default: {SPLITS}; {SPLITS_ALONE} for CONTRA alone]",
+        1,
+        1000,
+    )
     train_fraction: float = _share(0.8, "Test", "Share of samples that trains the model.", 0.1, 0.9)
     resamples: int | None = _count(None, "Test", "Draw M times, in place of the saddlepoint.", 1, 10**7, "M")
     screen: bool = _setting(True, bool, "Test", "Test only what the training model keeps.")

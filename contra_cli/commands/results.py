@@ -170,7 +170,11 @@ def write_results(
         writing = study.ordered_map(write_trait, analysed)  # on the pool, while this thread draws
         from contra_cli.outputs.report.page import DrawnReport
 
-        summary = {"format": SUMMARY_FORMAT, "version": __version__, "settings": asdict(settings)}
+        summary = {
+            "format": SUMMARY_FORMAT,
+            "version": __version__,
+            "settings": asdict(replace(settings, splits=inputs.recipe.splits)),
+        }
         summary |= asdict(first.cohort) | {"dosages": first.info is not None}
         drawn = DrawnReport(summary, len(in_full))
         traits = []

@@ -44,9 +44,10 @@ def estimate_bytes(study: Study) -> tuple[int, int]:
         return shared + components, 6 * chunk
     live_traits = min(len(inputs.traits), 2 * study.traits_a_pass)
     planes = n * min(variants, MOST_MARKERS) // (2 if inputs.kinship else 3)  # Its check holds a copy.
-    per_trait = n * (24 * settings.splits + 40 * columns) + 40 * variants
+    per_trait = n * (24 * inputs.recipe.splits + 40 * columns) + 40 * variants
     shared += columns * (24 * n + 8 * variants) + max(components, planes, live_traits * per_trait)
-    shared += min(min(variants, MOST_MARKERS) * variant_bytes(n), MOST_KEPT)  # that measure inflation
+    # Those that measure inflation: all together, and each half.
+    shared += min(2 * min(variants, MOST_MARKERS) * variant_bytes(n), 3 * MOST_KEPT)
     if inputs.candidates.sites.on_scaffold.any():
         shared += 1200 * variants  # every variant's sketch, as it is joined
     # With more threads than shards, more than two passes are under way.
@@ -93,7 +94,7 @@ def affordable_processes(study: Study) -> int:
     settings = study.inputs.settings
     shared, each = estimate_bytes(study)
     results = _KEPT_A_VARIANT * len(study.inputs.fileset.variants)
-    results += _KEPT_A_SPLIT * settings.splits * len(study.inputs.fileset.samples)
+    results += _KEPT_A_SPLIT * study.inputs.recipe.splits * len(study.inputs.fileset.samples)
     own = shared + _pedigree_bytes(study) + study.traits_a_pass * results
     cap, cores = (settings.memory or usable_memory_mb()) * _MB, settings.threads or usable_cores()
     return max(min(cores, (cap - shared) // (own + each)), int(own + cores * each <= cap))

@@ -7,6 +7,11 @@ from contra_cli.gwas.parts import Part
 _SPLITS_PER_TASK = 5
 
 
+def is_published_recipe(splits: int | None, *, screen: bool) -> bool:
+    """One unscreened split is run as in the paper: a plain L1 model, and conditionals from training."""
+    return splits == 1 and not screen
+
+
 @dataclass(frozen=True)
 class Recipe:
     splits: int
@@ -16,8 +21,7 @@ class Recipe:
 
     @property
     def as_published(self) -> bool:
-        """One unscreened split is run as in the paper: a plain L1 model, and conditionals from training."""
-        return self.splits == 1 and not self.screen
+        return is_published_recipe(self.splits, screen=self.screen)
 
     def count_batches(self) -> int:
         return -(-self.splits // _SPLITS_PER_TASK)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from contra_cli.arrays import Array
-from contra_cli.config import JOINT_SHARE, Settings
+from contra_cli.config import JOINT_SHARE, SPLITS, SPLITS_ALONE, Settings
 from contra_cli.errors import InputError
 from contra_cli.genotypes.chunk import dosages_of
 from contra_cli.genotypes.decoding.decoder import affordable_processes
@@ -22,7 +22,7 @@ from contra_cli.gwas.cohort.numbering import autosomes_by_calls
 from contra_cli.gwas.cohort.pruning import Pruning
 from contra_cli.gwas.cohort.variant_qc import Filters
 from contra_cli.gwas.phenotype import find_refusal
-from contra_cli.gwas.recipe import Recipe
+from contra_cli.gwas.recipe import Recipe, is_published_recipe
 from contra_cli.gwas.selection.overview import Listing
 from contra_cli.inputs.chromosomes import are_scaffolds, canonical
 from contra_cli.inputs.covariates import read_covariates
@@ -87,7 +87,8 @@ class Inputs:
     @property
     def recipe(self) -> Recipe:
         settings = self.settings
-        return Recipe(settings.splits, settings.train_fraction, screen=settings.screen, seed=settings.seed)
+        splits = settings.splits or (SPLITS if self.joint_share else SPLITS_ALONE)
+        return Recipe(splits, settings.train_fraction, screen=settings.screen, seed=settings.seed)
 
     @property
     def joint_share(self) -> float:
@@ -95,7 +96,8 @@ class Inputs:
         settings = self.settings
         if settings.joint_share is not None:
             return settings.joint_share
-        is_special = self.recipe.as_published or settings.resolution == "snp" or settings.method != "contra"
+        as_published = is_published_recipe(settings.splits, screen=settings.screen)
+        is_special = as_published or settings.resolution == "snp" or settings.method != "contra"
         return 0.0 if is_special else JOINT_SHARE
 
     def read_genes(self) -> Genes | None:

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from contra_cli.config import Settings
+from contra_cli.config import SPLITS_ALONE, Settings
 from contra_cli.errors import InputError
 from contra_cli.genotypes.fileset import file_fingerprint
 from contra_cli.pipeline.encoding import fingerprint
@@ -35,6 +35,8 @@ class Plan:
     def changed_settings(self, other: "Plan") -> list[str]:
         """Naming the directory that it lies in does not make it another plan."""
         ours, theirs = (Settings(**plan.settings).portable() for plan in (self, other))
+        if ours.get("splits") == SPLITS_ALONE:  # Plans of 0.4.0 and before state this default.
+            theirs.setdefault("splits", SPLITS_ALONE)
         return sorted(
             name for name in (ours | theirs).keys() - {"work_dir"} if ours.get(name) != theirs.get(name)
         )
@@ -47,7 +49,8 @@ class Plan:
         return inputs
 
     def study(self, inputs: Inputs, directory: RunDirectory) -> Study:
-        """With the evidence that the plan already has, whichever release made it."""
+        """With the plan's splits, and the evidence that it already has, whichever release made it."""
+        inputs = replace(inputs, settings=replace(inputs.settings, splits=self.settings.get("splits")))
         is_unedited = self.id == _identify(self.settings, self.inputs)
         stored = {name: key for name, key in self.evidence.items() if is_unedited and directory.has(key, 0)}
         return Study(inputs, directory, stored)
