@@ -17,6 +17,8 @@ def describe_selection(trait: TraitSummary, findings: Findings, fdr: float) -> l
     cases = f", {trait.cases:,} of them cases" if trait.binary else ""
     found = counted(len(selected), "locus", "loci")
     lines = [f"{name}: {found} selected at FDR {fdr:g}, on {trait.samples:,} samples{cases}."]
+    if selected.empty and missed.empty:
+        return lines
     shown = selected.head(_MOST_LISTED)
     signals = findings.signals[findings.signals["LOCUS"].isin(shown["LOCUS"])].to_dict("records")
     for row in shown.to_dict("records"):

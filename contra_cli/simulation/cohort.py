@@ -101,7 +101,7 @@ def simulate_cohort(prefix: str | Path, cohort: CohortDesign, design: TraitDesig
                 codes.ravel()[rng.integers(codes.size, size=rng.poisson(cohort.missing * codes.size))] = (
                     MISSING
                 )
-                yield chunk_of(codes[typed[sites]])
+                yield chunk_of(codes).take(typed[sites])
                 start += len(codes)
 
     variants = pd.DataFrame(

@@ -12,7 +12,6 @@ N_FOUNDERS = 512
 _REARRANGEMENTS_PER_CM = 4000
 _SWITCHES_PER_CM = 0.6
 _HOTSPOT_SHAPE = 0.08  # Most recombination falls in few gaps.
-_CODE_OF_COUNT = np.array([ZERO, ONE, TWO], np.uint8)
 
 
 def genetic_gaps(positions: Array, rng: np.random.Generator) -> Array:
@@ -101,14 +100,25 @@ def mosaic_codes(
 def _copy_founders(
     alleles: Array, switches: Array, who: Array, whom: Array, pairs: int, copied: Array, codes: Array
 ) -> None:
+    """Eight sites at a time, as the bits of a byte for each founder and each copy of the chromosome."""
     n, done = codes.shape[1], 0
-    for site in range(len(codes)):
-        for k in range(done, done + switches[site]):
-            copied[who[k]] = whom[k]
-        done += switches[site]
+    founders, copies = np.empty(N_FOUNDERS, np.uint8), np.empty(2 * n, np.uint8)
+    for first in range(0, len(codes), 8):
+        n_sites = min(8, len(codes) - first)
+        founders[:] = 0
+        for bit in range(n_sites):
+            for founder in range(N_FOUNDERS):
+                founders[founder] |= alleles[first + bit, founder] << bit
+        for i in range(2 * n):
+            copies[i] = founders[np.uint64(copied[i])]
+        for bit in range(n_sites):
+            for k in range(done, done + switches[first + bit]):
+                copied[who[k]] = whom[k]
+                copies[who[k]] = copies[who[k]] & (1 << bit) - 1 | founders[whom[k]] >> bit << bit
+            done += switches[first + bit]
         for parent in range(pairs):
-            copied[pairs + parent] = copied[parent]
-        for i in range(n):
-            codes[site, i] = _CODE_OF_COUNT[
-                alleles[site, np.uint64(copied[i])] + alleles[site, np.uint64(copied[n + i])]
-            ]
+            copies[pairs + parent] = copies[parent]
+        for bit in range(n_sites):
+            row, mask = codes[first + bit], np.uint8(1 << bit)
+            for i, (one, other) in enumerate(zip(copies[:n], copies[n:])):  # noqa: B905 (not in numba)
+                row[i] = TWO if one & other & mask else ONE if (one | other) & mask else ZERO

@@ -105,7 +105,7 @@ def test_significant_artefacts_are_explained(saved_run, tmp_path):
 def test_inflation(saved_run):
     findings = SavedFindings(SavedRun(saved_run()), 0.05).of("asthma")
     statistics = 1.3 * chi2.ppf(np.linspace(0, 1, len(findings.scan) + 2)[1:-1], 1)
-    findings = replace(findings, scan=findings.scan.assign(P_MARGINAL=chi2.sf(statistics, 1)))
+    findings = replace(findings, snps={"P_MARGINAL": np.r_[np.nan, chi2.sf(statistics, 1)]})
     assert findings.inflation == pytest.approx(1.3, 1e-4)
 
 
@@ -129,7 +129,8 @@ def test_peaks_are_named_where_there_is_room(saved_run):
 def test_one_chromosome_has_an_axis_in_megabases(saved_run):
     findings = SavedFindings(SavedRun(saved_run(q_values=[], scan_p=[])), 0.05).of("asthma")
     scan = findings.scan.query("CHROM == '2'")
-    (axes,) = scan_figures.manhattan(replace(findings, scan=scan)).axes
+    snps = {name: column[scan.index] for name, column in findings.snps.items()}
+    (axes,) = scan_figures.manhattan(replace(findings, snps=snps)).axes
     ticks = {tick.get_text(): tick.get_position()[0] for tick in axes.get_xticklabels()}
     assert axes.get_xlabel() == "Chromosome 2 (Mb)"
     assert ticks["3"] - axes.lines[0].get_xdata().min() == pytest.approx(3e6 - scan["POS"].min())

@@ -56,33 +56,37 @@ def most_to_show(q_values: Mapping[Key, Array], fdr: float) -> set[Key]:
     return set(sorted(ranks, key=ranks.__getitem__)[:_FULL_SECTIONS])
 
 
-def _plain(table: pd.DataFrame, names: list[str], optional: Sequence[str] = ()) -> pd.DataFrame:
+def _plain(table: pd.DataFrame, names: list[str], optional: Sequence[str] = ()) -> dict[str, Any]:
     """The named columns, with every number as a float."""
-    table = table.assign(**dict.fromkeys(set(optional) - set(table), np.nan))
-    names = [*names, *optional]
-    columns = {name: table["#CHROM" if name == "CHROM" and name not in table else name] for name in names}
-    return pd.DataFrame(
-        {
-            name: column.array if name in TEXT_COLUMNS else column.to_numpy(np.float64, na_value=np.nan)
-            for name, column in columns.items()
-        },
-        copy=False,
-    )
+    columns: dict[str, Any] = {}
+    for name in (*names, *optional):
+        if name in optional and name not in table:
+            columns[name] = np.full(len(table), np.nan)
+            continue
+        column = table["#CHROM" if name == "CHROM" and name not in table else name]
+        columns[name] = column.array if name in TEXT_COLUMNS else column.to_numpy(float, na_value=np.nan)
+    return columns
 
 
-def _with_leads(loci: pd.DataFrame, snps: pd.DataFrame, signals: pd.DataFrame) -> pd.DataFrame:
-    """With what the other tables say of each one's lead, and the genes of its first signal."""
-    leads = snps.loc[snps["STATUS"] == "lead", ["LOCUS", "REF", "A1_FREQ", "PIP"]]
-    for extra in (leads, signals[["LOCUS", "GENE"]]):
-        loci = loci.merge(extra.drop_duplicates("LOCUS"), "left", "LOCUS")
-    return loci
+def _rows(columns: dict[str, Any], rows: Array) -> pd.DataFrame:
+    """Much faster than taking them from a frame, which counts with hundreds of traits."""
+    return pd.DataFrame({name: column[rows] for name, column in columns.items()}, index=rows, copy=False)
 
 
-def _missed_hits(snps: pd.DataFrame, loci: pd.DataFrame) -> pd.DataFrame:
-    hits = snps[snps["P_MARGINAL"] < GENOME_WIDE].sort_values("P_MARGINAL", kind="stable")
-    hits = hits[~hits["LOCUS"].isin(loci["LOCUS"][loci["SELECTED"]])]
+def _of_first(columns: dict[str, Any], among: Array, numbers: Array, *names: str) -> dict[str, Any]:
+    """For each of these loci, from the first of the masked rows that belongs to it."""
+    rows = np.flatnonzero(among)
+    found, first = np.unique(columns["LOCUS"][rows], return_index=True)
+    rows = np.r_[rows[first], -1][pd.Index(found).get_indexer(numbers)]
+    return {name: pd.api.extensions.take(columns[name], rows, allow_fill=True) for name in names}
+
+
+def _missed_hits(snps: dict[str, Any], rows: Array, loci: pd.DataFrame) -> pd.DataFrame:
+    hits = _rows(snps, rows[np.argsort(snps["P_MARGINAL"][rows], kind="stable")])
+    if hits.empty:
+        return hits
     hits = hits[hits["LOCUS"].isna() | ~hits["LOCUS"].duplicated()]
-    by_number = {locus["LOCUS"]: locus for locus in loci.to_dict("records")} if len(hits) else {}
+    by_number = {locus["LOCUS"]: locus for locus in loci.to_dict("records")}
     return hits.assign(REASON=[_reason(hit, by_number) for hit in hits.to_dict("records")])
 
 
@@ -101,17 +105,14 @@ def _reason(hit: dict[Any, Any], loci: dict[float, dict[Any, Any]]) -> str:
 
 @dataclass(frozen=True)
 class Findings:
-    scan: pd.DataFrame
-    """The variants that have a scan p-value, in genome order. SUSPECT marks significant artefacts."""
+    snps: dict[str, Any]
+    """Columns for every variant, in genome order. SUSPECT marks significant artefacts."""
     loci: pd.DataFrame
     """Tested loci, best first, with SELECTED, and IN_SCAN if one of their SNPs is genome-wide significant."""
-    statuses: dict[str, int]
     missed: pd.DataFrame
     """The scan's hits outside the selected loci, one for each locus and best first, with the REASON."""
     signals: pd.DataFrame
     """Those of the selected loci."""
-    members: pd.DataFrame
-    """The variants of their credible sets, likeliest first."""
     partners: dict[str, dict[str, list]]
     genes: Genes | None
 
@@ -125,23 +126,50 @@ class Findings:
         partners: dict[str, dict[str, list]],
         genes: Genes | None,
     ) -> "Findings":
-        snps = _plain(snps, SNP_COLUMNS, LATER_SNP_COLUMNS)
-        snps["SUSPECT"] = snps["STATUS"].isin(ARTEFACTS) & (snps["P_MARGINAL"] < GENOME_WIDE)
-        scan = snps.loc[snps["P_MARGINAL"].notna(), _SCAN_COLUMNS]
-        loci = _plain(loci, LOCUS_COLUMNS, LATER_LOCUS_COLUMNS).sort_values("Q", kind="stable")
-        loci["SELECTED"] = loci["Q"] <= fdr
-        loci["IN_SCAN"] = loci["LOCUS"].isin(scan["LOCUS"][scan["P_MARGINAL"] < GENOME_WIDE])
-        loci["POOR_FIT"] = (loci["CONDITIONAL_FIT"] > FIT_TOLERANCE) | (
-            loci["CONDITIONAL_FIT"] < 1 / FIT_TOLERANCE
+        variants, signal_columns = (
+            _plain(snps, SNP_COLUMNS, LATER_SNP_COLUMNS),
+            _plain(signals, SIGNAL_COLUMNS),
         )
-        statuses = {
-            str(status): int(count) for status, count in snps["STATUS"].value_counts().items() if count
-        }
-        signals = _plain(signals, SIGNAL_COLUMNS)
-        signals = signals[signals["LOCUS"].isin(loci["LOCUS"][loci["SELECTED"]])]
-        members = snps[snps["SIGNAL"].notna()].sort_values("PIP", ascending=False, kind="stable")
-        loci = _with_leads(loci, snps, signals)
-        return cls(scan, loci, statuses, _missed_hits(snps, loci), signals, members, partners, genes)
+        is_hit = variants["P_MARGINAL"] < GENOME_WIDE
+        variants["SUSPECT"] = variants["STATUS"].isin(ARTEFACTS) & is_hit
+        tested = _plain(loci, LOCUS_COLUMNS, LATER_LOCUS_COLUMNS)
+        numbers, fit = tested["LOCUS"], tested["CONDITIONAL_FIT"]
+        tested["SELECTED"] = tested["Q"] <= fdr
+        tested["IN_SCAN"] = np.isin(numbers, variants["LOCUS"][is_hit])
+        tested["POOR_FIT"] = (fit > FIT_TOLERANCE) | (fit < 1 / FIT_TOLERANCE)
+        is_selected = np.isin(signal_columns["LOCUS"], numbers[tested["SELECTED"]])
+        tested |= _of_first(variants, variants["STATUS"].isin(["lead"]), numbers, "REF", "A1_FREQ", "PIP")
+        tested |= _of_first(signal_columns, is_selected, numbers, "GENE")
+        loci = _rows(tested, np.argsort(tested["Q"], kind="stable"))
+        hits = np.flatnonzero(is_hit)
+        missed = _missed_hits(
+            variants, hits[~np.isin(variants["LOCUS"][hits], numbers[tested["SELECTED"]])], loci
+        )
+        return cls(
+            variants, loci, missed, _rows(signal_columns, np.flatnonzero(is_selected)), partners, genes
+        )
+
+    @cached_property
+    def scan(self) -> pd.DataFrame:
+        """The variants that have a scan p-value."""
+        columns = {name: self.snps[name] for name in _SCAN_COLUMNS}
+        return _rows(columns, np.flatnonzero(~np.isnan(self.snps["P_MARGINAL"])))
+
+    @property
+    def statuses(self) -> dict[str, int]:
+        counts = pd.Series(self.snps["STATUS"]).value_counts()
+        return {str(status): int(count) for status, count in counts.items() if count}
+
+    @property
+    def members(self) -> pd.DataFrame:
+        """The variants of the credible sets, likeliest first."""
+        members = _rows(self.snps, np.flatnonzero(~np.isnan(self.snps["SIGNAL"])))
+        return members.sort_values("PIP", ascending=False, kind="stable")
+
+    @cached_property
+    def _scan_p(self) -> Array:
+        p = self.snps["P_MARGINAL"]
+        return p[~np.isnan(p)]
 
     @cached_property
     def selected(self) -> pd.DataFrame:
@@ -150,16 +178,16 @@ class Findings:
     @cached_property
     def inflation(self) -> float:
         """Genomic control's lambda: the scan's median chi-squared over its expectation."""
-        if self.scan.empty:
+        if not len(self._scan_p):
             return float("nan")
-        median = max(float(self.scan["P_MARGINAL"].median()), SMALLEST_P)
+        median = max(float(np.median(self._scan_p)), SMALLEST_P)
         return (NormalDist().inv_cdf(median / 2) / NormalDist().inv_cdf(0.25)) ** 2
 
     def counts(self) -> dict[str, float]:
         selected = self.selected
         in_scan = int(selected["IN_SCAN"].sum())
         return {
-            "variants": len(self.scan),
+            "variants": len(self._scan_p),
             "tested": len(self.loci),
             "selected": len(selected),
             "sets": int(self.signals["SIGNAL"].notna().sum()),
@@ -167,7 +195,7 @@ class Findings:
             "beyond_scan": len(selected) - in_scan,
             "scan_only": len(self.missed),
             "unconfirmed": int((selected["UNCONFIRMED"] == 1).sum()),
-            "suspect": int(self.scan["SUSPECT"].sum()),
+            "suspect": int(self.snps["SUSPECT"].sum()),
             "poor_fit": int(selected["POOR_FIT"].sum()),
             "well_predicted": int((self.loci["FLANK_R2"] > HIGH_FLANK_R2).sum()),
             "best_q": self.loci["Q"].min(),
