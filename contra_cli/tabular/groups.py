@@ -49,9 +49,9 @@ class Groups:
         return [folds == fold for fold in np.unique(folds)]
 
     def sums(self, values: Array) -> Array:
-        """Over each group's rows."""
+        """Over each group's rows, with the groups in any order."""
         if not self.repeated:
-            return values[np.argsort(self.codes)]
+            return values
         n = len(self.codes)
         return csr_array((np.ones(n), (self.codes, np.arange(n)))) @ values
 

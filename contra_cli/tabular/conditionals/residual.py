@@ -62,6 +62,12 @@ class ResidualConditional(TableConditional):
 
     def law(self, samples: Array) -> Law:
         rng = random_stream(self.seed, int(samples[0]))
+        return law_of_draws(self.column[samples], self._draws(samples, FRESH_DRAWS, rng))
+
+    def draw(self, samples: Array, rng: np.random.Generator) -> Array:
+        return self._draws(samples, 1, rng)[0]
+
+    def _draws(self, samples: Array, count: int, rng: np.random.Generator) -> Array:
         n = len(self.column)
         order = np.lexsort((rng.random(n), self.centres.round(9)))  # Ties must not follow the file's order.
         groups = self.features.groups
@@ -69,12 +75,11 @@ class ResidualConditional(TableConditional):
         reach = min(int(max(fewest, _DONOR_SHARE * n)), n - 1)
         position = np.argsort(order)[samples]
         donors = rng.integers(
-            (position - reach).clip(0), (position + reach).clip(max=n - 1), (FRESH_DRAWS, len(samples))
+            (position - reach).clip(0), (position + reach).clip(max=n - 1), (count, len(samples))
         )
         donors += donors >= position  # Never the sample itself.
-        draws = self.centres[samples] + self.spreads[samples] * self.residuals[order[donors]]
-        nearest = np.searchsorted((self.scaled_levels[1:] + self.scaled_levels[:-1]) / 2, draws)
-        return law_of_draws(self.column[samples], self.levels[nearest])
+        draws = self.centres[samples] + self.spreads[samples] * self.residuals[order][donors]
+        return self.levels[np.searchsorted((self.scaled_levels[1:] + self.scaled_levels[:-1]) / 2, draws)]
 
     def log_likelihoods(self, samples: Array, values: Array) -> Array:
         """Borrowed residuals have no density, so a normal one stands in."""

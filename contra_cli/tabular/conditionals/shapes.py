@@ -1,6 +1,7 @@
 """Columns that, together, can follow any function of a few features."""
 
 import numpy as np
+import pandas as pd
 from scipy.spatial.distance import cdist
 from sklearn.tree import DecisionTreeRegressor
 
@@ -29,5 +30,6 @@ def boxes(space: Array, targets: Array, seed: int) -> Array:
 
 def radial(space: Array, count: int, rng: np.random.Generator) -> Array:
     """Multiquadrics (Hardy 1971, J. Geophysical Research 76:1905) around rows chosen at random."""
-    centres = rng.permutation(np.unique(space, axis=0))[:count]
+    distinct = pd.DataFrame(space).drop_duplicates().to_numpy()
+    centres = distinct[rng.permutation(len(distinct))[:count]]
     return standardised(np.sqrt(1 + cdist(space, centres, "sqeuclidean")))
