@@ -24,7 +24,7 @@ _MB = 2**20
 _LIBRARIES = 450 * _MB
 _DOSAGE_TERMS = 500  # of a sparse model
 _KEPT_A_VARIANT, _KEPT_A_SPLIT = 160, 20  # bytes of a trait's results; the latter for each sample
-_MATRIX_COPIES = 12  # the matrix, recent eigenvectors, and the work space of finding them in double precision
+_MATRIX_COPIES = 12  # the matrix, recent eigenvectors, and the work space of finding them
 
 
 def estimate_bytes(study: Study) -> tuple[int, int]:

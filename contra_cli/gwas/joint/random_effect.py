@@ -119,6 +119,17 @@ def _measured(passed: Passed, groups: list[Array], ordered_map: OrderedMap) -> l
     return [Groups(members[None], total[None] / scale) for members, total in zip(groups, totals, strict=True)]
 
 
+def _decompose(matrices: Array) -> tuple[Array, Array]:
+    """numpy takes a stack of small ones at once. But its double precision triples the time of a large one."""
+    if matrices.shape[1] <= _LARGEST_FAMILY:
+        return np.linalg.eigh(matrices)
+    from scipy import linalg  # Most runs can spare the import.
+
+    (matrix,) = matrices
+    values, vectors = linalg.eigh(matrix.T, driver="evd", overwrite_a=True, check_finite=False)
+    return values[None], vectors[None]
+
+
 class Spectrum:
     """The matrix's eigenvalues and eigenvectors among some samples. Each takes the place of a member."""
 
@@ -140,7 +151,7 @@ class Spectrum:
                     labels = kin.families[members]
                     matrices *= 1 - family_share
                     matrices += np.float32(family_share) * (labels[..., None] == labels[:, None])
-                values, vectors = np.linalg.eigh(matrices)
+                values, vectors = _decompose(matrices)
                 self.values[members] = values.clip(0)
                 self._groups.append(Groups(members, vectors))
         self._has_everyone = self.is_whole and samples.all()

@@ -1,7 +1,5 @@
 """What the sparse effects leave of a trait, under a mixed model that is refitted as they change."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from contra_cli.arrays import Array
@@ -14,7 +12,7 @@ from contra_cli.gwas.joint.mixed import MixedModel, Regression
 _LEAST_LEFT = 0.5
 _LEAST_VARIANCE = 0.02  # of the first; what a variant leaves of a trait that it determines is no noise
 _LARGEST_DRIFT = 0.4  # in log odds, as a root mean square
-_KEPT_CHUNKS, _MOST_KEPT_BYTES = 256, 2**19
+_MOST_KEPT_BYTES = 2**26
 
 
 class Residuals:
@@ -23,9 +21,8 @@ class Residuals:
         self.spent = 0.0  # the degrees of freedom of the sparse effects
         self.inflation = 1.0
         self._regression = regression
-        self._recent = lru_cache(_KEPT_CHUNKS)(
-            lambda key: passed.genotypes.read(np.frombuffer(key, np.int64))
-        )
+        self._kept: dict[bytes, Chunk] = {}
+        self._kept_bytes = 0
         self._genetic = np.zeros(passed.n_samples)
         self._information = np.full(len(passed), np.nan)
         self._blank = arrange(self._genetic)
@@ -33,10 +30,15 @@ class Residuals:
         self._least_variance = _LEAST_VARIANCE * self._dispersion
 
     def read(self, variants: Array) -> Chunk:
-        """An effect's variants are read at each sweep, so the latest are kept if they are small."""
-        if len(variants) * self.passed.genotypes.row_bytes > _MOST_KEPT_BYTES:
-            return self.passed.genotypes.read(variants)
-        return self._recent(variants.astype(np.int64).tobytes())
+        """An effect's variants are read at each sweep, so they are kept until there is no more room."""
+        key = variants.astype(np.int64).tobytes()
+        if (chunk := self._kept.get(key)) is None:
+            size = len(variants) * self.passed.genotypes.row_bytes
+            if self._kept_bytes + size > _MOST_KEPT_BYTES:
+                self._kept, self._kept_bytes = {}, 0
+            chunk = self._kept[key] = self.passed.genotypes.read(variants)
+            self._kept_bytes += size
+        return chunk
 
     def refit(self) -> None:
         self._use(MixedModel(self._regression, self._genetic, self.model.start))

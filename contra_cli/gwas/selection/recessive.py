@@ -3,7 +3,6 @@
 They have a small share of the joint test's budget, divided evenly among the variants.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +30,14 @@ _LEAST_Z = 3.5
 _LEAST_GAIN = 4  # in chi-squared, over the additive score
 _LEAST_R2 = 0.2
 _LARGEST_P = 0.1  # as a block's
+_LEAST_INFORMATION = 1e-9
+
+
+def _levels(counts: Array) -> Array:
+    """Of each call: centred, and 0 if it is missing."""
+    return ((np.arange(4) == TWO) - (counts[..., TWO] / called(counts))[..., None]) * (
+        np.arange(4) != MISSING
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,26 +52,15 @@ class _Contrast:
     z: float
 
     @classmethod
-    def of(cls, variant: int, calls: Array, residuals: Residuals) -> "_Contrast":
-        counts = residuals.passed.counts[variant]
-        levels = (np.arange(4) == TWO) - counts[TWO] / called(counts)
-        levels[MISSING] = 0
-        column = levels[calls]
+    def of(cls, variant: int, residuals: Residuals) -> "_Contrast":
+        levels = _levels(residuals.passed.counts[variant])
+        column = levels[residuals.passed.genotypes.read(np.array([variant])).calls(0)]
         taken = residuals.model.residuals_of(column)
-        information = max(float(column @ taken), 1e-9)
+        information = max(float(column @ taken), _LEAST_INFORMATION)
         slope = float(column @ residuals.values) / information
         return cls(
             levels, column, taken, information, slope, z=slope * np.sqrt(information / residuals.variance)
         )
-
-
-def _contrasts(variants: Array, residuals: Residuals) -> Iterator[tuple[int, _Contrast]]:
-    """Each against the residuals as they are when its turn comes."""
-    genotypes = residuals.passed.genotypes.take(variants)
-    for span in genotypes.chunks():
-        chunk = genotypes.read(span)
-        for row, variant in enumerate(variants[span].tolist()):
-            yield variant, _Contrast.of(variant, chunk.calls(row), residuals)
 
 
 def find_recessive(
@@ -77,7 +73,8 @@ def find_recessive(
     rows = np.flatnonzero(eligible & (rough > np.maximum(_LEAST_Z**2, marginals.z**2 + _LEAST_GAIN)))
     rows = rows[first_in_each(loci.block_of[rows], -rough[rows])]
     found, n_eligible = [], eligible.sum()
-    for variant, contrast in _contrasts(rows[np.argsort(-rough[rows], kind="stable")], residuals):
+    for variant in rows[np.argsort(-rough[rows], kind="stable")].tolist():
+        contrast = _Contrast.of(variant, residuals)
         column, z = contrast.column, contrast.z
         if abs(z) < _LEAST_Z:
             continue
@@ -98,11 +95,14 @@ def find_recessive(
 
 def _describe(lead: int, own: _Contrast, own_p: float, p: float, fit: JointFit, eligible: Array) -> Signal:
     """Its variant is sought among the neighbours in LD with the lead, with the additive effects' prior."""
-    z, linked = own.z, {}
-    for variant, other in _contrasts(neighbours_of(lead, eligible), fit.residuals):
-        if (other.column @ own.taken) ** 2 > _LEAST_R2 * other.information * own.information:
-            linked[variant] = other.z
-    variants, variant_z = np.array(list(linked)), np.array(list(linked.values()))
+    z, residuals = own.z, fit.residuals
+    variants = neighbours_of(lead, eligible)
+    calls = residuals.passed.genotypes.read(variants).calls(np.arange(len(variants)))
+    columns = np.take_along_axis(_levels(residuals.passed.counts[variants]).astype(np.float32), calls, axis=1)
+    information = residuals.model.gram(columns).diagonal().clip(_LEAST_INFORMATION)
+    linked = (columns @ own.taken) ** 2 > _LEAST_R2 * information * own.information
+    variant_z = (columns @ residuals.values / np.sqrt(information * residuals.variance))[linked]
+    variants = variants[linked]
     correction = min(-special.ndtri(own_p / 2) / abs(z), 1)
     odds = fit.prior.log_odds(fit.prior.log_factors(correction * variant_z, fit.classes[variants]))
     pips = special.softmax(np.r_[odds + np.log(RECESSIVE_SHARE), 0])[:-1]
