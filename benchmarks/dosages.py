@@ -16,7 +16,7 @@ from blas import require_fast_blas
 from timing import heading, median_of, ours, row, timed
 
 from contra_cli.genotypes.chunk import dosages_of
-from contra_cli.genotypes.sources import open_fileset
+from contra_cli.genotypes.sources import GenotypeFiles
 from contra_cli.simulation.cohort import CohortDesign, simulate_cohort
 from contra_cli.simulation.traits import TraitDesign
 
@@ -26,7 +26,7 @@ ROWS_AT_ONCE = 256
 
 def blur(calls: Path, out: Path, copies: int) -> None:
     """Each variant is written so many times, with other errors, which makes LD denser."""
-    fileset, rng = open_fileset([str(calls)], []), np.random.default_rng(1)
+    fileset, rng = GenotypeFiles.find(bfile=[str(calls)]).open(), np.random.default_rng(1)
     n, m = len(fileset.samples), len(fileset.variants)
     genotypes = fileset.as_stored(np.arange(m))
     pulls = (rng.random((4 * ROWS_AT_ONCE, n), np.float32) ** 8).round(3)

@@ -7,7 +7,7 @@ from sklearn.linear_model import Lasso
 from threadpoolctl import threadpool_limits
 
 from contra_cli.genotypes.calls import DOSAGE
-from contra_cli.genotypes.sources import open_fileset
+from contra_cli.genotypes.sources import GenotypeFiles
 
 
 def d0crt(x, y, alpha):
@@ -40,7 +40,7 @@ def knockpy(x, y, alpha):
 
 def main():
     peer, prefix = sys.argv[1:]
-    fileset = open_fileset([prefix], [])
+    fileset = GenotypeFiles.find(bfile=[prefix]).open()
     every = np.arange(len(fileset.variants))
     x, y = DOSAGE[fileset.as_stored(every).read(every).calls(every)].T, np.loadtxt(f"{prefix}.fam", usecols=5)
     x = x[:, x.std(axis=0) > 0]

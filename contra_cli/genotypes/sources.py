@@ -118,10 +118,6 @@ class GenotypeFiles:
         return fileset
 
 
-def open_fileset(bfile: Sequence[str], pfile: Sequence[str], chr_set: int | None = None) -> Fileset:
-    return GenotypeFiles.find(bfile=bfile, pfile=pfile).open(chr_set)
-
-
 def _bgen_files(names: Sequence[str], samples: Sequence[str]) -> list[BgenFile]:
     if len(samples) not in (0, len(names)) and not (names and len(samples) == 1):
         raise InputError(

@@ -21,7 +21,7 @@ from contra_cli.inputs.sample_columns import (
 )
 from contra_cli.inputs.samples import PEDIGREE_COLUMNS, Samples
 from contra_cli.observations import Covariates
-from contra_cli.wording import shown
+from contra_cli.wording import counted, shown
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +75,7 @@ def _indicators(column: Column, filled: Array) -> tuple[list[str], Array]:
             f"{place} is text with {len(levels)} levels in {filled.sum()} samples; "
             "write it as plain numbers, or leave it out with --covar-name."
         )
-    log.info("%s: categorical, with %d level(s).", column.name, len(levels))
+    log.info("%s: categorical, with %s.", column.name, counted(len(levels), "level"))
     first = min(1, len(levels) - 1)  # A lone level stays, to be dropped and logged like any constant.
     values = (codes[:, None] == np.arange(first, len(levels))).astype(np.float64)
     values[~filled] = np.nan

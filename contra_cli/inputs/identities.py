@@ -21,7 +21,7 @@ from contra_cli.inputs.headers import (
 from contra_cli.inputs.samples import Ids, Matches, Samples
 from contra_cli.inputs.tables import EmptyFileError, Table, read_table
 from contra_cli.transcript import report
-from contra_cli.wording import shown
+from contra_cli.wording import counted, shown
 
 log = logging.getLogger(__name__)
 
@@ -78,8 +78,9 @@ def match_rows(
     other_family = np.count_nonzero(_are_iids(unmatched, samples)) if len(unmatched) else 0
     report(
         log,
-        f"{table.path}: {found:,} of {len(samples):,} samples found; {len(unmatched):,} row(s) name nobody "
-        "in the genotypes" + (f", though {other_family:,} match by IID alone." if other_family else "."),
+        f"{table.path}: {found:,} of {len(samples):,} samples found; "
+        f"{counted(len(unmatched), 'row names', 'rows name')} nobody in the genotypes"
+        + (f", though {other_family:,} match by IID alone." if other_family else "."),
         warn=bool(other_family) or 2 * found < min(len(table), len(samples)),
     )
     return matches, reading

@@ -17,7 +17,7 @@ from contra_cli.inputs.headers import ID_PLACES, named_id_columns
 from contra_cli.inputs.identities import match_rows, read_people_table
 from contra_cli.inputs.samples import Samples
 from contra_cli.inputs.tables import Table
-from contra_cli.wording import did_you_mean, shown
+from contra_cli.wording import counted, did_you_mean, shown
 
 log = logging.getLogger(__name__)
 
@@ -192,5 +192,5 @@ def without_minus_nine(column: Column, values: Array, minus_nine: str | None) ->
             marked,
             "is ambiguous, as other values lie near it; add --minus-nine missing or --minus-nine value",
         )
-    log.info("%s: -9 is read as missing in %d cell(s).", column.name, marked.sum())
+    log.info("%s: -9 is read as missing in %s.", column.name, counted(marked.sum(), "cell"))
     return np.where(marked, np.nan, values)

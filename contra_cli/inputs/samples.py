@@ -13,7 +13,7 @@ from contra_cli.errors import InputError
 from contra_cli.inputs.columns import Column
 from contra_cli.inputs.tables import first_line_that, read_table
 from contra_cli.observations import FEMALE, MALE, UNKNOWN_SEX
-from contra_cli.wording import listed, shown
+from contra_cli.wording import counted, listed, shown
 
 NO_ID = "0"
 _FAM_COLUMNS = ["FID", "IID", "PAT", "MAT", "SEX", "PHENO1"]
@@ -148,8 +148,8 @@ def read_samples(path: str | Path) -> Samples:
     if not table.has_header:
         if len(columns) < 5:
             raise InputError(
-                f"{path} line {table.lines[0]} has {len(columns)} column(s); it needs FID, IID, father, "
-                "mother and sex."
+                f"{path} line {table.lines[0]} has {counted(len(columns), 'column')}; it needs FID, IID, "
+                "father, mother and sex."
             )
         columns = dict(zip(_FAM_COLUMNS, columns.values(), strict=False))
     if not len(table):

@@ -18,7 +18,7 @@ from contra_cli.inputs import limits
 from contra_cli.inputs.columns import Column, decimal_marks
 from contra_cli.inputs.delimiters import PADDING, WHITESPACE, choose_delimiter, split_line
 from contra_cli.inputs.text import check_size, is_file, read_blocks
-from contra_cli.wording import listed
+from contra_cli.wording import counted, listed
 
 log = logging.getLogger(__name__)
 
@@ -214,9 +214,9 @@ class _Layout:
             width = len(split_line(line, self.delimiter, quoted=self.quoted))
             if width != self.width:
                 return InputError(
-                    f"{self.path} line {number} has {width} cell(s), but line {self.width_line} has "
-                    f"{self.width}; give each row the same columns, with NA for a missing value, and "
-                    "remove any title or note."
+                    f"{self.path} line {number} has {counted(width, 'cell')}, but line {self.width_line} "
+                    f"has {self.width}; give each row the same columns, with NA for a missing value, "
+                    "and remove any title or note."
                 )
         return InputError(
             f"{self.path} is no table in lines {numbers[0]} to {numbers[-1]}; check its quotes."

@@ -15,7 +15,7 @@ from contra_cli.inputs import chromosomes, limits
 from contra_cli.inputs.text import read_blocks
 from contra_cli.inputs.variants import chromosome_names
 from contra_cli.transcript import report
-from contra_cli.wording import listed
+from contra_cli.wording import counted, listed
 
 log = logging.getLogger(__name__)
 
@@ -82,6 +82,7 @@ def conditioned_variants(paths: Sequence[str], variants: pd.DataFrame) -> Array:
                 )
         if (multiallelic := variants["ID"][own & variants["MULTIALLELIC"].to_numpy()]).size:
             raise InputError(f"{path} lists {multiallelic.iloc[0]}, which is multi-allelic; split it first.")
-        report(log, f"--condition-list {path}: {len(ids):,} variant(s) are covariates.", warn=not ids)
+        added = counted(len(ids), "variant is a covariate", "variants are covariates")
+        report(log, f"--condition-list {path}: {added}.", warn=not ids)
         mask |= own
     return mask

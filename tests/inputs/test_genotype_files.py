@@ -11,8 +11,12 @@ from readers import read_traits
 
 from contra_cli.genotypes.fileset import from_pandas_plink
 from contra_cli.genotypes.prefixes import read_prefix_list
-from contra_cli.genotypes.sources import open_fileset
+from contra_cli.genotypes.sources import GenotypeFiles
 from contra_cli.genotypes.twobit import bed
+
+
+def open_fileset(bfile, pfile):
+    return GenotypeFiles.find(bfile=bfile, pfile=pfile).open()
 
 
 @pytest.fixture

@@ -84,7 +84,7 @@ def test_empty_cells_never_shift_columns(write, samples, delimiter):
 def test_counts_are_logged(write, samples, caplog):
     caplog.set_level("INFO")
     read_traits(write("IID y\na 0\n7 1\n07 1\n"), [], samples)
-    assert "2 of 4 samples found; 1 row(s) name nobody" in caplog.text
+    assert "2 of 4 samples found; 1 row names nobody" in caplog.text
     assert "1 = case" in caplog.text
 
 
@@ -166,7 +166,7 @@ def test_names_and_ranges(write, samples, refusal):
     [
         ("FID IID y\nx y 1\n", "line 2 has 'x y', and the genotypes have 'f a'"),
         (PLAIN + "f a 2\n", "line 6 repeats the sample 'f a'"),
-        (PLAIN + "\nh z\n", "line 7 has 2 cell(s), but line 1 has 3"),
+        (PLAIN + "\nh z\n", "line 7 has 2 cells, but line 1 has 3"),
         ("IID y y\na 1 2\n", "repeats the name 'y'"),
         ('IID,y\na,"1\n7,2\n', "line 2 has a quote"),
         ("FID IID\nf a\n", "no column of values"),

@@ -93,7 +93,7 @@ NUMBERED = {  # 30 people's FID and IID
         ("trios", "FID\n7\n8\n", "none named IID"),
         ("trios", "7 20\n#FID IID\n8 23\n", [19, 22]),
         ("trios", "7 20\n8 23\nFID IID\n", [19, 22]),
-        ("trios", "20\nFID IID\n8 23\n", "line 2 has 2 cell(s)"),
+        ("trios", "20\nFID IID\n8 23\n", "line 2 has 2 cells"),
         ("trios", "Trial of 20\nFID IID\n8 23\n", [22]),
         ("numbered within trios", "1 3\n2 3\n3 3\n", [2, 5, 8]),
         ("numbered within trios", "50 3\n", []),

@@ -67,7 +67,7 @@ def test_negative_position_is_unplaced(read):
         ("1 a 0 5 A G\n\n1 b 0 x A G\n", "line 3: 'x'"),
         ("1 a 0 5.5 A G\n", "line 1: '5.5'"),
         ("1 a 0 NA A G\n", "no base-pair position"),
-        ("1 a 0 5 A G\n1 b 0 6 A\n", "line 2 has 5 cell(s), but line 1 has 6"),
+        ("1 a 0 5 A G\n1 b 0 6 A\n", "line 2 has 5 cells, but line 1 has 6"),
         ("1 a 0 5\n", "lacks a column"),
         ("#CHROM POS ID REF ALT\n", "lists no variants"),
         ("", "is empty"),
