@@ -121,6 +121,15 @@ def test_after_an_upgrade_a_plan_keeps_its_evidence_and_run_starts_again(small, 
     assert len(stages_run(succeed("run", *options).stderr)) == len(STAGES)
 
 
+def test_a_plan_that_states_the_earlier_default_of_splits_stays_the_same_plan(small, tmp_path):
+    def planned(out, *options):
+        return succeed("plan", "--bfile", small, *options, "--out", tmp_path / out, "--shell").stdout
+
+    stated = planned("o", "--splits", 30)
+    assert "models\t6" in stated and planned("o") == stated
+    assert "models\t2" in planned("default") and "models\t6" in planned("alone", "--joint-share", 0)
+
+
 def test_an_edited_plan_is_not_answered_with_the_old_evidence(copy_of):
     copy_of("format_2")
     plan = Path("o.work/plan.json")

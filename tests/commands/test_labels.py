@@ -142,9 +142,15 @@ def test_lists_choose_what_is_tested_and_nothing_else(small, reference, tmp_path
     assert (result.snps["STATUS"][~chosen] == "excluded").all() and result.loci["ID"].isin(
         whole["ID"][chosen]
     ).all()
-    np.testing.assert_allclose(
-        result.loci.set_index("ID")["FLANK_R2"][loci["ID"]], loci["FLANK_R2"], rtol=1e-4
-    )
+
+
+def test_unlisted_variants_still_flank(small, tmp_path):
+    options = {"joint_share": 0, "splits": 5}  # so that each lead is the variant that CONTRA tested
+    loci = run_gwas(small, **options)["PHENO1"].loci.query("SELECTED == 1")
+    (tmp_path / "list").write_text("\n".join(loci["ID"]))
+    listed = run_gwas(small, extract=tmp_path / "list", **options)["PHENO1"].loci.set_index("ID")
+    assert len(loci) >= 3
+    np.testing.assert_allclose(listed["FLANK_R2"][loci["ID"]], loci["FLANK_R2"], rtol=1e-4)
 
 
 def test_a_listed_snp_is_never_pruned_for_one_that_is_not_listed(small, tmp_path):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from studies import Files, read_tsv, refusal, succeed
 
-from contra_cli.simulation.truth import score_selections
+from contra_cli.simulation.truth import score_first, score_selections
 
 
 def test_a_cohort_from_nothing_is_as_asked(tmp_path):
@@ -81,7 +81,9 @@ def test_scoring():
         (1, 1_200_000, 1_100_001, 1_300_001),
         (2, 1_000_000, 900_000, 1_100_000),
     ]
-    score = score_selections(causal, pd.DataFrame(rows, columns=["#CHROM", "POS", "START", "END"]))
+    picks = pd.DataFrame(rows, columns=["#CHROM", "POS", "START", "END"])
+    none, first, score = score_first(causal, picks, [0, 1, 3])
+    assert [(own["found"], own["strict_fdp"]) for own in (none, first)] == [(0, 0), (1, 0)]
     errors = {"fdp": 1 / 3, "strict_fdp": 2 / 3, "padded_fdp": 1 / 3}
     assert score == {"selected": 3, "found": 2, "width_kb": 200, **errors}
     beside = pd.DataFrame({"#CHROM": [2], "POS": 8_000_000, "START": 8_000_000, "END": 8_800_000})
