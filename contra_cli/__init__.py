@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from contra_cli.gwas.selection.discoveries import TraitResult
     from contra_cli.tabular.selector import ContraSelector
 
-__version__ = "0.4.1"
+__version__ = "0.5.0"
 
 __all__ = ["ContraSelector", "InputError", "TraitResult", "run_gwas"]
 
