@@ -43,25 +43,33 @@ def controls_depart_too(cohort, trait):
     return inbreeding(trait.values == 0) * overall > 0.7 * overall**2
 
 
+def log_odds_of_lucky_error(z, predicted_z, r):
+    """The error's part of z has a prior variance of 4, and the neighbours share only the rest."""
+    z, predicted_z = abs(z), min(predicted_z * np.sign(z), r * abs(z))
+    noise = max(1 - r**2, 0.02)
+    if_error = stats.norm(r * z / 5, np.sqrt(noise + r**2 * 4 / 5))
+    return if_error.logpdf(predicted_z) - stats.norm(r * z, np.sqrt(noise)).logpdf(predicted_z)
+
+
 def log_odds_of_error(cohort, variant, scores, z):
     """A real signal carries over to the neighbours' prediction of the variant, and an error does not."""
 
     def evidence(neighbours):
-        """The log odds, and the main witness."""
+        """The log odds, those of a lucky error, and the main witness."""
         own, predicted, weights = conditionals.regress(cohort, variant, neighbours)
         r = np.corrcoef(own, predicted)[0, 1]
         testimony = weights * scores[neighbours] / scores[variant]
         carried = testimony.sum() * np.linalg.norm(own) / np.linalg.norm(predicted)
         odds = z[variant] ** 2 * r * (r / 2 - carried) if r**2 >= 0.25 else 0.0
-        return odds, testimony.argmax()
+        return odds, log_odds_of_lucky_error(z[variant], carried * z[variant], r), testimony.argmax()
 
     candidates = conditionals.within_reach(cohort, [variant])
     neighbours = conditionals.choose_neighbours(cohort, variant, candidates, most=24)
-    odds, witness = evidence(neighbours)
+    odds, lucky, witness = evidence(neighbours)
     if odds >= 0:
         return odds
-    without_witness, _ = evidence(np.delete(neighbours, witness))
-    return max(odds, min(without_witness, 0))
+    without_witness, *_ = evidence(np.delete(neighbours, witness))
+    return max(odds, min(max(without_witness, lucky), 0))
 
 
 def check_contrast(cohort, variant, levels, scan):
@@ -74,7 +82,8 @@ def check_contrast(cohort, variant, levels, scan):
     gram = columns @ scan.model.projection @ columns.T
     own, predicted = columns @ scan.residuals / np.sqrt(gram.diagonal() * scan.dispersion)
     r = gram[0, 1] / np.sqrt(gram.diagonal().prod())
-    return own, own**2 * r * (r / 2 - predicted / own) if r >= 0.5 else 0.0
+    odds = own**2 * r * (r / 2 - predicted / own) if r >= 0.5 else 0.0
+    return own, max(odds, min(log_odds_of_lucky_error(own, predicted, r), 0))
 
 
 def chances_of_error(log_odds, suspect, signals):

@@ -16,6 +16,8 @@ from contra_cli.gwas.testing.held_out import HeldOutModels
 _LEAST_CHECKED_Z = 3.0  # for a variant that is not tested
 _LEAST_TELLING_R2 = 0.25
 _LEAST_BEND = 1e-3  # of a contrast's range; less is rounding error
+_ERROR_SHARE = 0.8  # of the variance of a z-score that is part error and part noise
+_LEAST_NOISE = 0.02  # the variance of a prediction's z-score, given the variant's
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,23 @@ def _log_odds(z: float, r2: float, carried: float) -> float:
     return float(z**2 * np.sqrt(r2) * (np.sqrt(r2) / 2 - carried)) if r2 >= _LEAST_TELLING_R2 else 0.0
 
 
+def _log_odds_of_lucky_error(z: float, r2: float, carried: float) -> float:
+    """Of an error that noise lifted into view. The neighbours share that noise, so half confirm it."""
+    expected = np.sqrt(r2) * abs(z)
+    shortfall = max(expected - carried * abs(z), 0)
+    if_real = max(1 - r2, _LEAST_NOISE)
+    if_error = if_real + r2 * _ERROR_SHARE
+    misfit = shortfall**2 / if_real - (shortfall - _ERROR_SHARE * expected) ** 2 / if_error
+    return float(misfit + np.log(if_real / if_error)) / 2
+
+
+def _weigh(z: float, r2: float, carried: float, doubt: float = -np.inf) -> tuple[float, float, bool]:
+    """Doubts can take a confirmation's weight away, but are no evidence of an error."""
+    if (odds := _log_odds(z, r2, carried)) >= 0:
+        return z, odds, False
+    return z, max(odds, min(max(doubt, _log_odds_of_lucky_error(z, r2, carried)), 0)), True
+
+
 def check_dosage(variant: int, z: float, prediction: Prediction, scores: Array) -> tuple[float, float, bool]:
     """`scores` is indexed as the variant and its neighbours are.
 
@@ -48,14 +67,14 @@ def check_dosage(variant: int, z: float, prediction: Prediction, scores: Array) 
     if not scores[variant]:
         return z, 0.0, False
 
-    def weigh(fit: Prediction) -> float:
+    def testimony(fit: Prediction) -> tuple[float, float]:
         carried = fit.weights @ scores[fit.neighbours] / scores[variant]
-        return _log_odds(z, fit.r2, carried * np.sqrt(abs(fit.gram[-1, -1]) / fit.variance))
+        return fit.r2, carried * np.sqrt(abs(fit.gram[-1, -1]) / fit.variance)
 
-    if (odds := weigh(prediction)) >= 0:
+    if (odds := _log_odds(z, *testimony(prediction))) >= 0:
         return z, odds, False
     witness = int((prediction.weights * scores[prediction.neighbours] / scores[variant]).argmax())
-    return z, max(odds, min(weigh(prediction.without(witness)), 0)), True
+    return _weigh(z, *testimony(prediction), doubt=_log_odds(z, *testimony(prediction.without(witness))))
 
 
 def contrast_columns(variant: int, levels: Array, nearby: Neighbourhoods, region: Region) -> Array:
@@ -65,8 +84,7 @@ def contrast_columns(variant: int, levels: Array, nearby: Neighbourhoods, region
 
 
 def check_contrast(z: float, predicted_z: float, r: float) -> tuple[float, float, bool]:
-    odds = _log_odds(z, max(r, 0) ** 2, predicted_z / z)
-    return z, odds, odds < 0
+    return _weigh(z, max(r, 0) ** 2, predicted_z / z)
 
 
 class Checker:
