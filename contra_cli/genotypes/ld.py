@@ -8,10 +8,9 @@ import numpy as np
 from contra_cli.arrays import Array
 from contra_cli.genotypes.calls import DOSAGE
 from contra_cli.genotypes.chunk import Chunk, Columns
-from contra_cli.genotypes.twobit.bits import popcount
 from contra_cli.genotypes.twobit.packed import BIT, LOW_BITS, padded_size, words
 from contra_cli.genotypes.twobit.packed_chunk import PackedChunk
-from contra_cli.genotypes.twobit.planes import bit_planes, pair_sums
+from contra_cli.genotypes.twobit.planes import bit_planes, own_sums, pair_product, pair_sums
 from contra_cli.genotypes.view import Genotypes
 from contra_cli.jit import inlined, kernel
 
@@ -20,16 +19,47 @@ _SKETCH_COLUMNS = 16  # Derived: one vector of floats, which leaves 14 for ances
 _LEAST_SQUARES = 0.1  # A variant with less is constant in the sketch.
 
 
-def pair_table(chunks: Sequence[Chunk]) -> Array:
-    """A row for each variant, for `is_correlated`. The chunks hold the same variants in other samples."""
-    planes = [bit_planes(chunk.hard_calls()) for chunk in chunks]
-    return planes[0] if len(planes) == 1 else np.concatenate(planes, axis=2)
+class PairTable(NamedTuple):
+    """A row for each variant, for `is_correlated`."""
+
+    planes: Array
+    sums: Array
+
+    @classmethod
+    def of(cls, chunks: Sequence[Chunk]) -> "PairTable":
+        """The chunks hold the same variants in other samples."""
+        parts = [bit_planes(chunk.hard_calls()) for chunk in chunks]
+        planes = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
+        return cls(planes, own_sums(planes))
+
+    def where(self, rows: slice) -> "PairTable":
+        return PairTable(self.planes[rows], self.sums[rows])
 
 
 @inlined
-def is_correlated(table: Array, a: int, b: int, least_r2: float) -> bool:
+def _is_surely_uncorrelated(table: PairTable, a: int, b: int, least_r2: float) -> bool:
+    """From the pair's product alone, wherever their missing calls lie.
+
+    While those are under an eighth of the samples, each moves the centred product by less than 3, and the
+    other variant's centred sum of squares by less than 5.
+    """
+    sums = table.sums
+    missing, n = sums[a, 3] + sums[b, 3], sums[a, 0] - sums[b, 3]
+    if 7 * missing >= n:
+        return False
+    mean_a, mean_b = sums[a, 1] / sums[a, 0], sums[b, 1] / sums[b, 0]
+    squares_a = max(sums[a, 2] - sums[a, 1] * mean_a - 5 * sums[b, 3], 0)
+    squares_b = max(sums[b, 2] - sums[b, 1] * mean_b - 5 * sums[a, 3], 0)
+    room = np.sqrt(least_r2 * squares_a * squares_b) - 3 * missing - 1  # The last is for rounding.
+    return room > 0 and abs(pair_product(table.planes, a, b) - n * mean_a * mean_b) < room
+
+
+@inlined
+def is_correlated(table: PairTable, a: int, b: int, least_r2: float) -> bool:
     """Over the samples that are called at both."""
-    n, sum_a, sum_b, squares_a, squares_b, product = pair_sums(table, a, b)
+    if _is_surely_uncorrelated(table, a, b, least_r2):
+        return False
+    n, sum_a, sum_b, squares_a, squares_b, product = pair_sums(table.planes, a, b)
     covariance = float(n * product - sum_a * sum_b)
     variances = float(n * squares_a - sum_a**2) * float(n * squares_b - sum_b**2)
     return covariance**2 > least_r2 * variances
@@ -85,11 +115,7 @@ def sketch_r2(sketch: Sketch, a: int, others: Array, out: Array) -> None:
     planes, loadings, scales = sketch
     for i in range(len(others)):
         b = others[i]
-        product = 0
-        for w in range(planes.shape[2]):
-            homozygous = planes[a, 0, w] & planes[b, 0, w]
-            product += popcount(homozygous) - 2 * popcount(homozygous & (planes[a, 1, w] ^ planes[b, 1, w]))
         shared = np.float32(0)
         for k in range(loadings.shape[1]):
             shared += loadings[a, k] * loadings[b, k]
-        out[i] = ((product - shared) * scales[a] * scales[b]) ** 2
+        out[i] = ((pair_product(planes, a, b) - shared) * scales[a] * scales[b]) ** 2

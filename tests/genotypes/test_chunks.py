@@ -1,15 +1,20 @@
 """Bit-level kernels against plain numpy."""
 
+from unittest.mock import MagicMock
+
 import numpy as np
-from hypothesis import given
+import pytest
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from studies import centred, chunk_from, codes_of, random_dosages
 
 from contra_cli.genotypes import calls, ld
 from contra_cli.genotypes.chunk import LARGEST_INTEGER, Columns, arrange, restore, sums_of_each
+from contra_cli.genotypes.king import MOST_MARKERS, King, sample_planes
 from contra_cli.genotypes.twobit import packed
 from contra_cli.genotypes.view import chunk_of
 from contra_cli.gwas.cohort.hardy_weinberg import departs_from_equilibrium
+from contra_cli.gwas.cohort.kinship import THIRD_DEGREE
 
 shapes = given(st.integers(0, 2**32), st.integers(1, 12), st.integers(20, 400))
 
@@ -93,6 +98,33 @@ def test_gram_matrix_after_covariates(seed, variants, samples):
     x, basis = centred(dosages), np.linalg.qr(rng.normal(size=(samples, 3)))[0]
     rest = x - x @ basis @ basis.T
     np.testing.assert_allclose(chunk.gram(np.arange(variants), means, x @ basis), rest @ rest.T, atol=1e-8)
+
+
+@given(st.integers(0, 2**32), st.sampled_from([0, 0.005, 0.03, 0.2]), st.booleans())
+def test_correlation_is_exact_wherever_calls_are_missing(seed, missing, on_carriers):
+    rng = np.random.default_rng(seed)
+    dosages = rng.binomial(2, rng.uniform(0.05, 0.95), (2, 1000)).astype(float)
+    dosages[1] = np.where(rng.random(1000) < rng.random(), dosages[0], dosages[1])
+    for own, other in ((0, 1), (1, 0)):
+        oddness = np.abs(dosages[other] - np.nanmean(dosages[other])) if on_carriers else rng.random(1000)
+        dosages[own, np.argsort(-oddness)[: int(1000 * missing * rng.random())]] = np.nan
+    both = dosages[:, ~np.isnan(dosages).any(axis=0)]
+    assume(both.std(axis=1).all())
+    r2 = np.corrcoef(both)[0, 1] ** 2
+    table = ld.PairTable.of([chunk_from(np.r_[dosages, np.ones((1, 1000))])])
+    assert ld.is_correlated(table, 0, 1, r2 - 1e-9) and not ld.is_correlated(table, 0, 1, r2 + 1e-9)
+
+
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_the_screens_of_kinship_miss_no_first_cousins(missing):
+    rng, n, m = np.random.default_rng(0), 75, MOST_MARKERS
+    alleles = rng.random((2, m, 2 * n)) < rng.uniform(0.2, 0.5, (m, 1))
+    alleles[0, :, n:] = np.where(rng.random((m, n)) < 0.3, alleles[0, :, :n], alleles[0, :, n:])
+    dosages = np.where(rng.random((m, 2 * n)) < missing, np.nan, alleles.sum(axis=0))
+    markers = MagicMock(n_samples=2 * n, read=lambda rows: chunk_from(dosages[rows]), __len__=lambda _: m)
+    found = King(sample_planes(markers, map)).related_pairs(0, 2 * n, THIRD_DEGREE)
+    assert found.pairs.tolist() == [[k, n + k] for k in range(n)]
+    assert found.kinship.mean() == pytest.approx(0.3 / 4, abs=0.01)
 
 
 def test_sketch_removes_ancestry():

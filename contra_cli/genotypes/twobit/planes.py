@@ -30,6 +30,21 @@ def _split_planes(calls: Array, rows: Array, planes: Array) -> None:
 
 
 @inlined
+def _products(homozygous_a: np.uint64, high_a: np.uint64, homozygous_b: np.uint64, high_b: np.uint64) -> int:
+    homozygous = homozygous_a & homozygous_b
+    return popcount(homozygous) - 2 * popcount(homozygous & (high_a ^ high_b))
+
+
+@inlined
+def pair_product(planes: Array, a: int, b: int) -> int:
+    """The last of `pair_sums`, at under a third of their cost."""
+    product = 0
+    for w in range(planes.shape[2]):
+        product += _products(planes[a, 0, w], planes[a, 1, w], planes[b, 0, w], planes[b, 1, w])
+    return product
+
+
+@inlined
 def pair_sums(planes: Array, a: int, b: int) -> tuple[int, int, int, int, int, int]:
     """Over the samples called at both, with x and y the dosages less one: n, Σx, Σy, Σx², Σy², Σxy."""
     n = squares_a = squares_b = negative_a = negative_b = product = 0
@@ -42,9 +57,29 @@ def pair_sums(planes: Array, a: int, b: int) -> tuple[int, int, int, int, int, i
         squares_b += popcount(homozygous_b & both)
         negative_a += popcount(homozygous_a & high_a & both)
         negative_b += popcount(homozygous_b & high_b & both)
-        homozygous = homozygous_a & homozygous_b
-        product += popcount(homozygous) - 2 * popcount(homozygous & (high_a ^ high_b))
+        product += _products(homozygous_a, high_a, homozygous_b, high_b)
     return n, squares_a - 2 * negative_a, squares_b - 2 * negative_b, squares_a, squares_b, product
+
+
+@kernel
+def own_sums(planes: Array) -> Array:
+    """For each variant, n, Σx and Σx² over its called samples, and how many others have a call at any."""
+    sums, ever = np.empty((len(planes), 4), np.int64), np.zeros(planes.shape[2], np.uint64)
+    for a in range(len(planes)):
+        n = squares = negative = 0
+        for w in range(len(ever)):
+            homozygous, high = planes[a, 0, w], planes[a, 1, w]
+            ever[w] |= homozygous | high
+            n += popcount(homozygous | high)
+            squares += popcount(homozygous)
+            negative += popcount(homozygous & high)
+        sums[a, 0], sums[a, 1], sums[a, 2] = n, squares - 2 * negative, squares
+    n_ever = 0
+    for word in ever:
+        n_ever += popcount(word)
+    for a in range(len(planes)):
+        sums[a, 3] = n_ever - sums[a, 0]
+    return sums
 
 
 @kernel

@@ -9,7 +9,7 @@ from itertools import groupby
 import numpy as np
 
 from contra_cli.arrays import Array
-from contra_cli.genotypes.ld import is_correlated, pair_table
+from contra_cli.genotypes.ld import PairTable, is_correlated
 from contra_cli.genotypes.view import Genotypes
 from contra_cli.gwas.cohort.sample_qc import KeptSamples
 from contra_cli.gwas.cohort.variant_qc import Passed
@@ -87,21 +87,21 @@ class _TableReader:
         }
         self._masks = copies.get(kind, [founders])
         self._first = 0
-        self._table = np.empty(0, np.uint64)
+        self._table = PairTable(np.empty(0), np.empty(0))
 
-    def read(self, offset: int, rows: slice) -> Array:
+    def read(self, offset: int, rows: slice) -> PairTable:
         start, stop = offset + rows.start, offset + rows.stop
-        if stop > self._first + len(self._table):
+        if stop > self._first + len(self._table.sums):
             chunk = self._genotypes.read(slice(start, max(stop, min(start + _READ_AHEAD, self._stop))))
             if self._kind == Kind.MT:
                 chunk = chunk.without_heterozygotes()
-            self._table = pair_table([chunk if mask.all() else chunk.hiding(~mask) for mask in self._masks])
+            self._table = PairTable.of([chunk if mask.all() else chunk.hiding(~mask) for mask in self._masks])
             self._first = start
-        return self._table[start - self._first : stop - self._first]
+        return self._table.where(slice(start - self._first, stop - self._first))
 
 
 def _prune_chromosome(
-    read_table: Callable[[slice], Array],
+    read_table: Callable[[slice], PairTable],
     chunk_rows: int,
     positions: Array,
     frequencies: Array,
@@ -134,7 +134,7 @@ def _prune_chromosome(
 
 @kernel
 def _slide(
-    table: Array,
+    table: PairTable,
     first: int,
     ends: Array,
     step: int,
@@ -147,7 +147,7 @@ def _slide(
     """Settle every window that the table covers, and return the start of the next."""
     n = len(ends)
     start = first
-    while ends[start] <= first + len(table):
+    while ends[start] <= first + len(table.sums):
         end = ends[start]
         while _resolve_conflicts(table, first, start, end, major, threshold, removed, unchecked):
             pass
@@ -161,7 +161,7 @@ def _slide(
 
 @kernel
 def _resolve_conflicts(
-    table: Array,
+    table: PairTable,
     first: int,
     start: int,
     end: int,
