@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from populations import draw_genome, gametes, variant_table, write_fileset
 from timing import PROGRAM, Timing, heading, ours, row, timed
 
 from contra_cli.config import METHOD_NAMES
@@ -29,6 +30,22 @@ def simulate(prefix: Path, **changes: object) -> Timing:
     return timed(PROGRAM, "simulate", *options.split(), "--out", prefix)
 
 
+def family_panel(prefix: Path, n: int, inbred: bool) -> list[object]:
+    """At 30,000 variants. Lines are doubled haploids with one parent in common; others have 12 sires."""
+    rng = np.random.default_rng(0)
+    genome = draw_genome(rng, chromosomes=30, spacing=100_000)
+    if inbred:
+        counts = 2 * gametes(genome, np.stack([np.zeros(n, int), rng.integers(1, 26, n)]), rng)
+    else:
+        sires, dams = (2 * rng.integers(first, first + 12, n) + np.c_[[0, 1]] for first in (0, 12))
+        counts = gametes(genome, sires, rng) + gametes(genome, dams, rng)
+    write_fileset(prefix, variant_table(genome), counts)
+    genetic = rng.normal(size=10) @ counts[rng.choice(len(counts), 10)]
+    trait = genetic / genetic.std() * np.sqrt(500 / n) + rng.normal(size=n)
+    pd.DataFrame({"IID": np.arange(1, n + 1), "Y": trait}).to_csv(f"{prefix}.pheno", index=False)
+    return ["--bfile", prefix, "--pheno", f"{prefix}.pheno"]
+
+
 def variations(folder: Path, base: Path) -> dict[str, list[object]]:
     rng, people = (
         np.random.default_rng(0),
@@ -38,7 +55,11 @@ def variations(folder: Path, base: Path) -> dict[str, list[object]]:
     people.join(pd.DataFrame(rng.normal(size=(len(people), 50))).add_prefix("C")).to_csv(
         folder / "covar", index=False
     )
+    traits = pd.read_csv(f"{base}.pheno", sep="\t").set_index(["FID", "IID"]).iloc[:, :10]
+    traits.mask(rng.random(traits.shape) < 0.2).to_csv(folder / "gaps", sep="\t", na_rep="NA")
     timed("plink2", "--bfile", base, "--make-pgen", "--out", base)
+    for kind in ("bgen-1.3 bits=8 ref-first", "bcf", "vcf bgz"):
+        timed("plink2", "--bfile", base, "--export", *kind.split(), "id-paste=iid", "--out", base)
     variants = Path(f"{base}.bim").read_text().splitlines(keepends=True)
     order, calls = rng.permutation(len(variants)), np.fromfile(f"{base}.bed", np.uint8)
     (folder / "unsorted.bim").write_text("".join(variants[k] for k in order))
@@ -48,16 +69,24 @@ def variations(folder: Path, base: Path) -> dict[str, list[object]]:
     (folder / "scaffolds.bim").write_text("".join(renamed))
     for suffix in ("bed", "fam"):
         (folder / f"scaffolds.{suffix}").symlink_to(f"{base}.{suffix}")
-    bfile = ["--bfile", base]
+    bfile, first_trait = ["--bfile", base], ["--pheno", f"{base}.pheno", "--pheno-name", "T1"]
     return {
         "6,000 × 30,000": bfile,
         **{
             f"{count} traits": [*bfile, "--pheno", f"{base}.pheno", "--pheno-name", f"T1-T{count}"]
             for count in (10, 100)
         },
+        "1,000 traits, `--snp-tables none`": [*bfile, "--pheno", f"{base}.pheno", "--snp-tables", "none"],
+        "10 traits, each missing for another 20%": [*bfile, "--pheno", folder / "gaps"],
         "Scaffolds of 10 variants": ["--bfile", folder / "scaffolds"],
         "Unsorted": ["--bfile", folder / "unsorted"],
         "`--pfile`": ["--pfile", base],
+        "`--bgen`": ["--bgen", f"{base}.bgen", *first_trait],
+        "`--vcf`, a BCF": ["--vcf", f"{base}.bcf", *first_trait],
+        "`--vcf`, gzipped text": ["--vcf", f"{base}.vcf.gz", *first_trait],
+        "2,000 inbred lines in 25 families": family_panel(folder / "inbred", 2000, inbred=True),
+        "One pedigree of 6,000": family_panel(folder / "pedigree", 6000, inbred=False),
+        "One pedigree of 60,000": family_panel(folder / "large", 60_000, inbred=False),
         "`--keep` half": [*bfile, "--keep", folder / "keep"],
         "50 covariates": [*bfile, "--covar", folder / "covar"],
         "`--resolution snp`": [*bfile, "--resolution", "snp"],
@@ -108,7 +137,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         folder, base, cohort = Path(scratch), Path(scratch) / "base", Path(scratch) / "cohort"
-        simulated = simulate(base, traits=100, nulls=0)
+        simulated = simulate(base, traits=1000, nulls=0)
         ours(folder, "run", "--bfile", base)
         commands = [{"`simulate`": simulated} | other_commands(folder, base)]
         heading("Input", "Seconds", "Peak MB", "Slowest stage")
