@@ -95,7 +95,8 @@ def test_the_haplotypes_of_one_region_are_neither_ancestry_nor_kinship(tmp_path,
     dosages = alleles[:, rng.integers(12, size=(2, N))].sum(axis=1).astype(float)
     study = described(write(tmp_path, dosages, chromosomes=1, spacing=2000))
     assert count_pcs(study) == 0
-    assert not study.get(stages.families).has_relatives
+    families = study.get(stages.families)
+    assert not families.pedigreed and len(families.related) == 0
     assert "--covar" in caplog.text and "--kinship" in caplog.text
 
 

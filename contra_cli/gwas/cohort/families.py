@@ -28,10 +28,6 @@ class Families:
     labels: Array
     pedigreed: bool  # So many are kin, or inbred, that the listed pairs miss much of the relatedness.
 
-    @property
-    def has_relatives(self) -> bool:
-        return self.pedigreed or len(self.related) > 0
-
 
 def join_families(
     passed: Passed, found: Sequence[RelatedPairs], supplied: SuppliedKinship | None, markers: KinshipMarkers
