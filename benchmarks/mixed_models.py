@@ -1,4 +1,4 @@
-"""Times `run` beside GEMMA on the real mice, and beside BOLT-LMM on a cohort. Needs gemma, bolt and plink2."""
+"""Times `run` beside GEMMA on the real mice, and BOLT-LMM on a cohort. Needs gemma, bolt and plink2."""
 
 import argparse
 import tempfile
