@@ -112,7 +112,7 @@ def _estimate(tallies: int) -> float:
 
 
 @kernel
-def _kinship(planes: Array, a: int, b: int, margin: int) -> float:
+def _kinship(planes: Array, a: int, b: int, margin: int | np.int64) -> float:
     """Without so many words at each end."""
     tallies = 0
     for k in range(planes.shape[2] - 2 * margin):
