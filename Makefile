@@ -1,5 +1,6 @@
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTHON ?= python$(file < .python-version)
 
 .PHONY: example test lint validate real-data bench
 
@@ -29,8 +30,8 @@ bench: $(VENV)/.installed
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/shapes.py
 
-$(VENV)/.installed: pyproject.toml
-	python3 -m venv $(VENV)
+$(VENV)/.installed: pyproject.toml .python-version
+	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 

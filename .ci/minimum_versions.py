@@ -10,7 +10,6 @@ for requirement in [
     *declared["build-system"]["requires"],
     *declared["project"]["dependencies"],
     *extras["dask"],
-    *extras["pandas-plink"],
 ]:
     if not re.search("[<>]", requirement):
         raise SystemExit(f"pyproject.toml gives {requirement} no minimum version.")

@@ -211,7 +211,7 @@ def _checked(setting: Field[Any], value: Any) -> Any:
         raise InputError(f"{flag} {value} is not a whole number.")
     try:
         value = rules["kind"](value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{flag} {value!r} is not a number.") from None
     if "choices" in rules and value not in rules["choices"]:
         raise InputError(f"{flag} {value} is not one of {', '.join(rules['choices'])}.")

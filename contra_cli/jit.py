@@ -7,15 +7,13 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from numba.core import caching, serialize
 from numba.core.runtime import rtsys
 
 from contra_cli.source import source_digest
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered into vector lanes, but NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {
@@ -94,7 +92,7 @@ class _Cache(caching.FunctionCache):
             super().save_overload(sig, data)
 
 
-def kernel(function: Function, **options: Any) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Compile without the GIL, caching on disk where numba finds a writable folder."""
     compiled = numba.njit(**_OPTIONS, **options)(function)
     with suppress(RuntimeError, OSError):  # Both the install and the home folder are read-only.
@@ -102,6 +100,6 @@ def kernel(function: Function, **options: Any) -> Function:
     return compiled
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel for the inner loops of others, where a call would prevent vector instructions."""
     return kernel(function, forceinline=True)

@@ -41,12 +41,12 @@ class RelatedPairs(Columnar):
     kinship: Array
 
     @classmethod
-    def none(cls) -> "RelatedPairs":
+    def none(cls) -> RelatedPairs:
         return cls(np.zeros((0, 2), np.int64), np.zeros(0, np.float32))
 
     def keys(self) -> Array:
         return self.pairs[:, 0].astype(np.int64) << 32 | self.pairs[:, 1]
 
-    def distinct(self) -> "RelatedPairs":
+    def distinct(self) -> RelatedPairs:
         """Each pair once and in order, with the first kinship that is given for it."""
         return self.where(np.unique(self.keys(), return_index=True)[1])

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import Field, fields
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 from click.core import ParameterSource
@@ -11,7 +11,8 @@ from click.core import ParameterSource
 from contra_cli.config import Settings, flag_of
 from contra_cli.errors import InputError
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+type Command = Callable[..., Any]
+type Decorator = Callable[[Command], Command]
 
 SETTINGS = {setting.name: setting for setting in fields(Settings)}
 GENOTYPE_SOURCES = (
@@ -64,7 +65,7 @@ class GroupedCommand(click.Command):
                 formatter.write_dl(records)
 
 
-def _option(setting: Field[Any], default: Any) -> Callable[[Function], Function]:
+def _option(setting: Field[Any], default: Any) -> Decorator:
     rules, flag = setting.metadata, flag_of(setting)
     if default is True:
         flag = f"{flag}/--no-{flag[2:]}"
@@ -107,10 +108,10 @@ def _config_value(ctx: click.Context, parameter: click.Parameter, value: object,
         raise InputError(f"{place}: {error.message}") from None
 
 
-def settings_options(*names: str, **defaults: Any) -> Callable[[Function], Function]:
+def settings_options(*names: str, **defaults: Any) -> Decorator:
     """Add `--config` and the named settings to a command; `defaults` replaces their usual defaults."""
 
-    def decorate(command: Function) -> Function:
+    def decorate(command: Command) -> Command:
         command = click.option(
             "--config",
             type=click.Path(readable=False),

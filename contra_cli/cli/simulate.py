@@ -1,6 +1,5 @@
 """`simulate` and `calibrate`."""
 
-from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
@@ -13,7 +12,8 @@ from contra_cli.cli.options import (
     FILTERS,
     GENOTYPE_SOURCES,
     GENOTYPES,
-    Function,
+    Command,
+    Decorator,
     GroupedCommand,
     settings_from,
     settings_options,
@@ -21,10 +21,10 @@ from contra_cli.cli.options import (
 from contra_cli.errors import InputError
 
 
-def _options(*specs: tuple[str, Any, str]) -> Callable[[Function], Function]:
+def _options(*specs: tuple[str, Any, str]) -> Decorator:
     """Options that default to None, so that the designs' own defaults hold."""
 
-    def decorate(command: Function) -> Function:
+    def decorate(command: Command) -> Command:
         for flag, kind, help in reversed(specs):
             metavar = None if kind is bool else "LOW HIGH" if isinstance(kind, tuple) else "X"
             command = click.option(

@@ -77,7 +77,7 @@ def _complete(task: int, plan: str, directory: str, memory: int | None, stage: s
     return share.shortfall
 
 
-def _as_they_end(client: "Client", futures: list["Future"]) -> Iterator["Future"]:
+def _as_they_end(client: Client, futures: list[Future]) -> Iterator[Future]:
     """Says so while there is no worker. It waits on, since they may be in a queue for hours."""
     ended: queue.SimpleQueue[Future] = queue.SimpleQueue()
     for future in futures:
@@ -107,7 +107,7 @@ def dask_runner(study: Study, directory: Path) -> Iterator[TaskRunner]:
     plan = json.dumps(asdict(Plan.of(study)))
     try:
         client = Client(address, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(f"No Dask scheduler answers at {address}; check --scheduler.") from None
     shortfalls: set[str] = set()
 
@@ -130,7 +130,7 @@ def dask_runner(study: Study, directory: Path) -> Iterator[TaskRunner]:
                     shortfalls.add(shortfall)
                     log.warning("%s", shortfall)
                 yield None
-        except (CancelledError, CommClosedError):
+        except CancelledError, CommClosedError:
             raise OSError(0, "the Dask scheduler was lost; run again to resume", address) from None
         except KilledWorker:
             raise OSError(0, "a task keeps killing its workers; give them more memory", stage.name) from None

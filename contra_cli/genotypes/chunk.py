@@ -41,15 +41,15 @@ class Chunk(Protocol):
 
     def __len__(self) -> int: ...
 
-    def take(self, rows: Array) -> "Chunk": ...
+    def take(self, rows: Array) -> Chunk: ...
 
-    def hiding(self, samples: Array) -> "Chunk":
+    def hiding(self, samples: Array) -> Chunk:
         """A copy in which the masked samples are missing."""
 
-    def of_samples(self, samples: Array) -> "Chunk":
+    def of_samples(self, samples: Array) -> Chunk:
         """A copy with the masked samples alone."""
 
-    def without_heterozygotes(self) -> "Chunk":
+    def without_heterozygotes(self) -> Chunk:
         """A copy in which they are missing."""
 
     def calls(self, rows: Array | int) -> Array:

@@ -77,7 +77,7 @@ class Fileset:
     def human(self) -> bool:
         return self.autosomes is None
 
-    def with_autosomes(self, count: int) -> "Fileset":
+    def with_autosomes(self, count: int) -> Fileset:
         declared = ChromosomeSet(count, self.haploid)
         return Fileset(self.samples, self.variants, declared, self.paths, self._parts)
 

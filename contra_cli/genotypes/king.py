@@ -31,10 +31,10 @@ class King:
         """Rounded up to a multiple of 128."""
         return 64 * self._planes.shape[2]
 
-    def of_samples(self, samples: Array) -> "King":
+    def of_samples(self, samples: Array) -> King:
         return King(self._planes[samples])
 
-    def halves(self) -> list["King"]:
+    def halves(self) -> list[King]:
         """On each half of the genome."""
         return [King(np.ascontiguousarray(half)) for half in np.split(self._planes, 2, axis=2)]
 

@@ -26,13 +26,13 @@ class PairTable(NamedTuple):
     sums: Array
 
     @classmethod
-    def of(cls, chunks: Sequence[Chunk]) -> "PairTable":
+    def of(cls, chunks: Sequence[Chunk]) -> PairTable:
         """The chunks hold the same variants in other samples."""
         parts = [bit_planes(chunk.hard_calls()) for chunk in chunks]
         planes = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
         return cls(planes, own_sums(planes))
 
-    def where(self, rows: slice) -> "PairTable":
+    def where(self, rows: slice) -> PairTable:
         return PairTable(self.planes[rows], self.sums[rows])
 
 
@@ -73,10 +73,10 @@ class Sketch(NamedTuple):
     scales: Array  # 0 for a variant that is constant
 
     @classmethod
-    def joined(cls, parts: Iterable["Sketch"]) -> "Sketch":
+    def joined(cls, parts: Iterable[Sketch]) -> Sketch:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def where(self, rows: slice) -> "Sketch":
+    def where(self, rows: slice) -> Sketch:
         return Sketch(self.planes[rows], self.loadings[rows], self.scales[rows])
 
 

@@ -58,7 +58,7 @@ class GenotypeFiles:
         bgen: Sequence[str] = (),
         sample: Sequence[str] = (),
         chr_set: int | None = None,
-    ) -> "GenotypeFiles":
+    ) -> GenotypeFiles:
         """All must hold the same people."""
         given = {"--bfile": bfile, "--pfile": pfile, "--bpfile": bpfile}
         plink = [find_files(prefix, option) for option, prefixes in given.items() for prefix in prefixes]

@@ -46,7 +46,7 @@ class Genotypes:
     rounds: bool = False  # whether those are read as the nearest calls
 
     @classmethod
-    def as_stored(cls, source: Source, kept: Array, sexes: Array, variants: Array) -> "Genotypes":
+    def as_stored(cls, source: Source, kept: Array, sexes: Array, variants: Array) -> Genotypes:
         """Counting ALT, and with every heterozygous call."""
         untouched = np.zeros(len(variants), bool)
         return cls(
@@ -78,7 +78,7 @@ class Genotypes:
     def _subset(self) -> SampleSubset | None:
         return None if self.kept.all() else SampleSubset(self.kept)
 
-    def take(self, rows: Array | slice) -> "Genotypes":
+    def take(self, rows: Array | slice) -> Genotypes:
         return replace(
             self,
             variants=self.variants[rows],
@@ -86,7 +86,7 @@ class Genotypes:
             male_haploid=self.male_haploid[rows],
         )
 
-    def as_called(self) -> "Genotypes":
+    def as_called(self) -> Genotypes:
         """The files' own hard calls."""
         return replace(self, has_dosages=False)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from functools import cached_property
 
 import numpy as np
 
@@ -10,18 +10,6 @@ from contra_cli.arrays import Array
 from contra_cli.inference.exponentials import LOG_2, softplus
 from contra_cli.inference.protocols import Conditional, Law, ResponseModel, Splits
 from contra_cli.jit import kernel
-
-Value = TypeVar("Value")
-
-
-class _Once(Generic[Value]):
-    """`functools.cached_property` without the lock that, in Python 3.11, all instances wait on."""
-
-    def __init__(self, compute: Callable[["Trial"], Value]) -> None:
-        self.compute = compute
-
-    def __get__(self, trial: "Trial", owner: type | None = None) -> Value:
-        return vars(trial).setdefault(self.compute.__name__, self.compute(trial))
 
 
 @dataclass
@@ -35,15 +23,15 @@ class Trial:
     splits: Splits
     rng: np.random.Generator
 
-    @_Once
+    @cached_property
     def law(self) -> Law:
         return self.conditional.law(self.splits.test)
 
-    @_Once
+    @cached_property
     def training_law(self) -> Law:
         return self.conditional.law(self.splits.train)
 
-    @_Once
+    @cached_property
     def losses(self) -> Array:
         return self.model.losses(self.feature, self.law.values)
 

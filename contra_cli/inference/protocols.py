@@ -23,7 +23,7 @@ class Splits:
     edges: Array  # where each split's columns begin, and the last one's end
 
     @classmethod
-    def one(cls, train: Array, test: Array) -> "Splits":
+    def one(cls, train: Array, test: Array) -> Splits:
         return cls(train, np.ones((1, len(train)), bool), test, np.array([0, len(test)]))
 
     def sums(self, columns: Array) -> Array:
@@ -102,5 +102,5 @@ class ResponseModel(Protocol):
     def residuals(self, feature: int) -> Array:
         """(n,): the test responses less a prediction that does not use the feature."""
 
-    def refit(self, feature: int, column: Array) -> "ResponseModel":
+    def refit(self, feature: int, column: Array) -> ResponseModel:
         """The model fitted with this column in place of the feature's values in the `train` samples."""

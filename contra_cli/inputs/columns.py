@@ -51,10 +51,10 @@ class Column:
     def __len__(self) -> int:
         return len(self.cells)
 
-    def take(self, rows: Array) -> "Column":
+    def take(self, rows: Array) -> Column:
         return replace(self, cells=self.cells.take(rows), lines=self.lines[rows])
 
-    def followed_by(self, other: "Column") -> "Column":
+    def followed_by(self, other: Column) -> Column:
         return replace(
             self,
             path=f"{self.path} or {other.path}",

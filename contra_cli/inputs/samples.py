@@ -71,7 +71,7 @@ class Samples:
             raise InputError(f"{self.path} has duplicate sample IDs: {names}; give each sample its own.")
 
     @classmethod
-    def named(cls, iids: list[str], path: Path, fids: Array | None = None) -> "Samples":
+    def named(cls, iids: list[str], path: Path, fids: Array | None = None) -> Samples:
         """Of unknown sex and parents."""
         none = np.full(len(iids), NO_ID, object)
         sex = np.full(len(iids), UNKNOWN_SEX, np.int8)

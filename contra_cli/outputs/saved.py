@@ -78,7 +78,7 @@ def _read_summary(path: Path) -> dict[str, Any]:
     try:
         with opened(path) as file:
             summary = json.load(file)
-    except (json.JSONDecodeError, UnicodeDecodeError):
+    except json.JSONDecodeError, UnicodeDecodeError:
         summary = None
     if (
         not isinstance(summary, dict)

@@ -20,7 +20,11 @@ def outdated_files(prefix: str, refused: Iterable[str], staged: Mapping[str, dic
 
     Traits are given by the prefix of their files. `staged` has each one's new tables, and where they now are.
     """
-    changed = [stem for stem, tables in staged.items() if not all(map(_is_same, tables, tables.values()))]
+    changed = [
+        stem
+        for stem, tables in staged.items()
+        if not all(map(_is_same, tables, tables.values(), strict=True))
+    ]
     paths = [
         table
         for stem in (*refused, *staged)

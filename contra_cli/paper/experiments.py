@@ -40,7 +40,7 @@ class Experiment:
     def name(self) -> str:
         return f"{self.dataset}{self.variant}.{self.n_samples}x{self.n_features}"
 
-    def shrunk(self, factor: int) -> "Experiment":
+    def shrunk(self, factor: int) -> Experiment:
         return replace(self, n_samples=self.n_samples // factor)
 
 

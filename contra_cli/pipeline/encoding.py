@@ -63,7 +63,7 @@ def _typed(value: Any, kind: Any, arrays: Arrays) -> Any:
         return None
     if NoneType in get_args(kind):
         kind = get_args(kind)[0]
-    if get_origin(kind) is np.ndarray:
+    if kind is Array:
         return arrays[value["array"]]
     if get_origin(kind) is list:
         return [_typed(item, get_args(kind)[0], arrays) for item in value]

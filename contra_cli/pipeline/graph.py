@@ -8,36 +8,33 @@ return nodes but are typed as the nodes' values, so that mypy checks the table a
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ParamSpec, TypeVar, cast, get_args, get_type_hints
+from typing import Any, cast, get_args, get_type_hints
 
 from contra_cli.arrays import OrderedMap
 from contra_cli.gwas.parts import Part
 from contra_cli.observations import Trait
 from contra_cli.pipeline.loading import Inputs
 
-Arguments = ParamSpec("Arguments")
-Value = TypeVar("Value")
-
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    arguments: Sequence["Node"] = field(default=(), kw_only=True)
+    arguments: Sequence[Node] = field(default=(), kw_only=True)
 
     @cached_property
     def per_trait(self) -> bool:
         return self is TRAIT or any(argument.per_trait for argument in self.arguments)
 
-    def stages(self) -> list["Stage"]:
+    def stages(self) -> list[Stage]:
         """Those that it needs and, last, itself if it is one."""
         return self._stages
 
     @cached_property
-    def _stages(self) -> list["Stage"]:
+    def _stages(self) -> list[Stage]:
         earlier = dict.fromkeys(stage for argument in self.arguments for stage in argument.stages())
         return [*earlier, self] if isinstance(self, Stage) else list(earlier)
 
     @cached_property
-    def steps(self) -> set["Step"]:
+    def steps(self) -> set[Step]:
         """Those that it reads, other than through a stored result."""
         direct = [argument for argument in self.arguments if not isinstance(argument, Stage)]
         own = {argument for argument in direct if isinstance(argument, Step)}
@@ -97,15 +94,17 @@ def _nodes(values: Sequence[object], keywords: dict[str, object]) -> list[Node]:
     return list(map(node, values))
 
 
-def given(read: Callable[[Inputs], Value]) -> Value:
+def given[Value](read: Callable[[Inputs], Value]) -> Value:
     return cast(Value, Given(read))
 
 
-def step(function: Callable[Arguments, Value], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
+def step[**Arguments, Value](
+    function: Callable[Arguments, Value], *args: Arguments.args, **kwargs: Arguments.kwargs
+) -> Value:
     return cast(Value, Step(function, arguments=_nodes(args, kwargs)))
 
 
-def each(value: Value) -> Sequence[Value]:
+def each[Value](value: Value) -> Sequence[Value]:
     return cast(Sequence[Value], Each(arguments=[node(value)]))
 
 
@@ -120,17 +119,17 @@ class StageOf:
     def _build(self, function: Callable[..., Any], arguments: list[Node]) -> Any:
         return Stage(self._name, self._title, function, self._parts, arguments=arguments)
 
-    def whole(
+    def whole[**Arguments, Value](
         self, function: Callable[Arguments, Value], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Value:
         return self._build(function, _nodes(args, kwargs))
 
-    def in_parts(
+    def in_parts[**Arguments, Value](
         self, function: Callable[Arguments, Value], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Sequence[Value]:
         return self._build(function, _nodes(args, kwargs))
 
-    def shared_by_traits(
+    def shared_by_traits[**Arguments, Value](
         self, function: Callable[Arguments, list[Value]], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Sequence[Value]:
         """In parts, where one task serves `each` of several traits and returns a result for each."""

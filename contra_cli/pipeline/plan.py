@@ -24,7 +24,7 @@ class Plan:
     id: str  # of the settings and inputs that the evidence is for
 
     @classmethod
-    def of(cls, study: Study) -> "Plan":
+    def of(cls, study: Study) -> Plan:
         settings = study.inputs.settings.portable()
         inputs = _fingerprints(study.inputs)
         names = [trait.name for trait in study.inputs.traits]
@@ -32,7 +32,7 @@ class Plan:
             settings, inputs, dict(zip(names, study.keys(EVIDENCE), strict=True)), _identify(settings, inputs)
         )
 
-    def changed_settings(self, other: "Plan") -> list[str]:
+    def changed_settings(self, other: Plan) -> list[str]:
         """Naming the directory that it lies in does not make it another plan."""
         ours, theirs = (Settings(**plan.settings).portable() for plan in (self, other))
         if ours.get("splits") == SPLITS_ALONE:  # Plans of 0.4.0 and before state this default.
@@ -55,7 +55,7 @@ class Plan:
         stored = {name: key for name, key in self.evidence.items() if is_unedited and directory.has(key, 0)}
         return Study(inputs, directory, stored)
 
-    def continued_by(self, study: Study) -> "Plan":
+    def continued_by(self, study: Study) -> Plan:
         """With the folders in which this release will leave the evidence that is still to come."""
         current = Plan.of(study)
         return replace(current, settings=self.settings, id=_identify(self.settings, current.inputs))
@@ -80,6 +80,6 @@ def load_plan(directory: RunDirectory) -> Plan:
     try:
         plan = Plan(stored["settings"], [], {}, id="") if "keys" in stored else Plan(**stored)
         Settings(**plan.settings)
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         raise directory.damaged_plan() from None
     return plan

@@ -1,5 +1,6 @@
 """Where tasks keep their results: in memory, or in a run directory that survives the process."""
 
+import io
 import json
 import logging
 import os
@@ -18,7 +19,6 @@ from contra_cli.errors import InputError
 from contra_cli.outputs.atomic import staged_files
 from contra_cli.pipeline.encoding import RECORD, Arrays
 from contra_cli.pipeline.loading import DECODED
-from contra_cli.pipeline.npz import array_names, read_array
 from contra_cli.pipeline.stages import STAGES
 
 log = logging.getLogger(__name__)
@@ -152,7 +152,7 @@ class RunDirectory:
         """What `finish` recorded. Without it, the plan only counts as unfinished."""
         try:
             return self._read_json(self._receipt)
-        except (FileNotFoundError, InputError):
+        except FileNotFoundError, InputError:
             return {}
 
     def _file(self, key: str, part: int) -> Path:
@@ -165,7 +165,7 @@ class RunDirectory:
         try:
             with os.scandir(self.path / key) as entries:
                 names = [entry.name for entry in entries if entry.is_file()]
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return set()
         return {int(found[1]) for found in map(_TASK_FILE.fullmatch, names) if found}
 
@@ -180,15 +180,17 @@ class RunDirectory:
         file = self._file(key, part)
         try:
             with zipfile.ZipFile(file) as archive:
-                return {name: read_array(archive, name) for name in only or {*array_names(archive), RECORD}}
-        except (zipfile.BadZipFile, EOFError, KeyError, NotImplementedError, TypeError, ValueError):
+                names = only or {RECORD, *(name.removesuffix(".npy") for name in archive.namelist())}
+                # A member is read whole, so that its checksum is tested before its header is believed.
+                return {name: np.load(io.BytesIO(archive.read(f"{name}.npy"))) for name in names}
+        except zipfile.BadZipFile, EOFError, KeyError, NotImplementedError, TypeError, ValueError:
             raise InputError(f"{file} is damaged; delete it and run again.") from None
 
     @staticmethod
     def _read_json(file: Path) -> dict[str, Any]:
         try:
             return dict(json.loads(file.read_bytes()))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise InputError(f"{file} is damaged; delete {file.parent} and run again.") from None
 
     @staticmethod

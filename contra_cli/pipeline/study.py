@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -22,8 +22,6 @@ from contra_cli.pipeline.stages import EVIDENCE, STAGES
 from contra_cli.pipeline.store import MemoryStore, Store
 from contra_cli.source import source_digest
 from contra_cli.transcript import listening, pass_on
-
-Value = TypeVar("Value")
 
 # With the code in every key, no change to a formula or a tuned number can meet an earlier result.
 _CODE = source_digest(
@@ -45,7 +43,7 @@ class _Slot:
 class _Parts(Sequence[Any]):
     """A stage's results, each read when it is asked for."""
 
-    def __init__(self, study: "Study", stage: Stage, trait: int | None) -> None:
+    def __init__(self, study: Study, stage: Stage, trait: int | None) -> None:
         self._study = study
         self._stage = stage
         self._trait = trait
@@ -86,13 +84,13 @@ class Study:
         by_variants = _MOST_VARIANTS_A_PASS // len(inputs.candidates)
         self.traits_a_pass = int(np.clip(min(by_samples, by_variants), 1, _MOST_TRAITS_A_PASS))
 
-    def of_traits(self, traits: Sequence[int]) -> "Study":
+    def of_traits(self, traits: Sequence[int]) -> Study:
         """A study that keeps these traits' results in memory, and takes all else from this one."""
         own = Study(replace(self.inputs, traits=[self.inputs.traits[k] for k in traits]), MemoryStore())
         own.ordered_map, own._whole = self.ordered_map, self
         return own
 
-    def get(self, value: Value, trait: int | None = None) -> Value:
+    def get[Value](self, value: Value, trait: int | None = None) -> Value:
         """The real value of a line of `stages.py`. The stages that it needs must be complete."""
         return self._value(node(value), trait)
 

@@ -42,7 +42,7 @@ class Environment:
     share: Array  # for each person, of the variance that earlier environments leave
 
     @classmethod
-    def of_families(cls, families: Array) -> "Environment":
+    def of_families(cls, families: Array) -> Environment:
         return cls(families, _FAMILY_SHARE * (np.bincount(families)[families] > 1))
 
 

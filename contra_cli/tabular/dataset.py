@@ -31,10 +31,10 @@ class Features:
     layout: FrameLayout | None = None  # if they came as a DataFrame
 
     @classmethod
-    def numeric(cls, values: Array, group_labels: Array | None = None) -> "Features":
+    def numeric(cls, values: Array, group_labels: Array | None = None) -> Features:
         return cls(values, np.zeros(values.shape[1], bool), group_labels)
 
-    def standardised(self) -> "Features":
+    def standardised(self) -> Features:
         """At unit spread. A zero that lies among the values stays, as their signs may matter."""
         spans_zero = (self.values.min(axis=0) < 0) & (self.values.max(axis=0) > 0)
         origins = np.where(spans_zero, 0, self.values.mean(axis=0))
@@ -118,7 +118,7 @@ class Response:
     labels: Array | None = None  # each code's class, as the user gave it
 
     @classmethod
-    def of(cls, values: Array, labels: bool) -> "Response":
+    def of(cls, values: Array, labels: bool) -> Response:
         """Labels and any two values are classes. Other numbers are quantities."""
         distinct, codes = np.unique(values, return_inverse=True)
         if len(distinct) < 2:
@@ -130,7 +130,7 @@ class Response:
     def as_given(self, values: Array) -> Array:
         return values if self.labels is None else self.labels[values]
 
-    def standardised(self) -> "Response":
+    def standardised(self) -> Response:
         return self if self.n_classes else Response(standardised(self.values), 0)
 
     @cached_property

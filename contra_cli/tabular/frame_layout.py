@@ -14,7 +14,7 @@ class FrameLayout:
     labels: dict[int, pd.Index]  # of the text and categorical columns by position, with their dtypes
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> "FrameLayout":
+    def of(cls, frame: pd.DataFrame) -> FrameLayout:
         labels = {
             position: pd.Index(column.dropna().drop_duplicates().sort_values())
             for position, (_, column) in enumerate(frame.items())

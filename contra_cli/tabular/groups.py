@@ -2,14 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from contra_cli.arrays import Array
-
-Value = TypeVar("Value", Array, float)
 
 FOLDS = 5  # Conventional, not tuned
 
@@ -21,7 +18,7 @@ class Groups:
     codes: Array  # for each row: 0, 1, ..., with none unused
 
     @classmethod
-    def of(cls, labels: Array) -> "Groups":
+    def of(cls, labels: Array) -> Groups:
         return cls(np.unique(labels, return_inverse=True)[1])
 
     @cached_property
@@ -37,7 +34,7 @@ class Groups:
         """Whether any group has several rows."""
         return self.count < len(self.codes)
 
-    def take(self, rows: Array) -> "Groups":
+    def take(self, rows: Array) -> Groups:
         return Groups.of(self.codes[rows])
 
     def first_rows(self) -> Array:
@@ -65,7 +62,7 @@ class Groups:
         if_identical = (self.sizes[self.codes] - 1) @ squares
         return (products / np.maximum(if_identical, np.finfo(float).tiny)).clip(0, 1)
 
-    def design_effect(self, correlation: Value) -> Value:
+    def design_effect[Value: (Array, float)](self, correlation: Value) -> Value:
         """How many rows are worth one independent row (Kish 1965, Survey Sampling).
 
         For a regression slope, `correlation` is the predictor's times the residuals' (Moulton 1986,

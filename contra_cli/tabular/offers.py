@@ -16,14 +16,14 @@ class Candidates:
     correlations: Array  # within groups
 
     @classmethod
-    def of(cls, block: Array, groups: Groups) -> "Candidates":
+    def of(cls, block: Array, groups: Groups) -> Candidates:
         sizes = np.einsum("ij,ij->j", block, block)
         return cls([block], np.arange(block.shape[1]), sizes, groups.correlations(block))
 
     def __len__(self) -> int:
         return len(self.places)
 
-    def __add__(self, other: "Candidates") -> "Candidates":
+    def __add__(self, other: Candidates) -> Candidates:
         width = sum(block.shape[1] for block in self.blocks)
         return Candidates(
             self.blocks + other.blocks,
@@ -32,7 +32,7 @@ class Candidates:
             np.r_[self.correlations, other.correlations],
         )
 
-    def where(self, wanted: Array) -> "Candidates":
+    def where(self, wanted: Array) -> Candidates:
         return Candidates(self.blocks, self.places[wanted], self.sizes[wanted], self.correlations[wanted])
 
     def products(self, rows: Array) -> Array:

@@ -94,7 +94,11 @@ def holds(new, old):
     """Whether it is the same JSON, but for added keys."""
     if isinstance(old, dict):
         return all(holds(new[key], value) for key, value in old.items())
-    return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
+    return (
+        len(new) == len(old) and all(map(holds, new, old, strict=True))
+        if isinstance(old, list)
+        else new == old
+    )
 
 
 def test_the_docs_name_every_array_of_the_evidence():

@@ -10,12 +10,8 @@ import pytest
 from bgen import BgenWriter
 
 from contra_cli.genotypes.chunk import dosages_of
-from contra_cli.genotypes.decoding import decoder, vcf
+from contra_cli.genotypes.decoding import decoder
 from contra_cli.genotypes.sources import GenotypeFiles
-
-reads_text = pytest.mark.skipif(
-    np.lib.NumpyVersion(cyvcf2.__version__) < vcf.CHECKS_LINES, reason="this cyvcf2 is refused for text"
-)
 
 NAN = np.nan
 HEADER = """##fileformat=VCFv4.3
@@ -70,7 +66,6 @@ def dosages_in(fileset):
         ("1 . GT 0/0 0/0 ./.", [[0, 0, NAN]]),
     ],
 )
-@reads_text
 def test_a_vcf_record(write, opened, record, expected):
     fileset = opened(vcf=write(vcf_text(record), "a.vcf"))
     np.testing.assert_allclose(dosages_in(fileset), expected, atol=1e-4)
@@ -78,7 +73,6 @@ def test_a_vcf_record(write, opened, record, expected):
     assert fileset.samples.iid.tolist() == ["a", "b", "c"]
 
 
-@reads_text
 def test_a_vcf_as_people_save_it(tmp_path, opened):
     text = vcf_text("chr1 C DS 0.25 2 1", "chr1 C DS 0 1 1.5")
     forms = [text.replace("\n", "\r\n").encode(), text.rstrip().encode(), gzip.compress(f"{text}\n".encode())]
@@ -103,21 +97,18 @@ def test_a_vcf_as_people_save_it(tmp_path, opened):
         ("1 C GT 0/0 secret 0/0", "damaged at record 2"),
     ],
 )
-@reads_text
 def test_a_bad_record_is_named_and_nothing_else_is_printed(write, opened, refusal, capfd, record, cause):
     path = write(vcf_text("1 C GT 0/0 0/1 1/1", record), "a.vcf")
     assert cause in refusal(lambda: opened(vcf=path))
     assert capfd.readouterr() == ("", "")
 
 
-def test_an_old_cyvcf2_reads_bcf_and_is_refused_text(tmp_path, write, opened, refusal, monkeypatch):
+def test_bcf_is_read(tmp_path, write, opened):
     text = write(vcf_text("1 C GT:DS 0/0:0.25 1/1:2 0/1:1").replace("#CH", "##contig=<ID=1>\n#CH"), "a.vcf")
     source = cyvcf2.VCF(str(text))
     binary = cyvcf2.Writer(str(tmp_path / "a.bcf"), source, mode="wb")
     binary.write_record(next(source))
     binary.close()
-    monkeypatch.setattr(cyvcf2, "__version__", "0.34.0")
-    assert "upgrade cyvcf2" in refusal(lambda: opened(vcf=text))
     assert dosages_in(opened(vcf=tmp_path / "a.bcf")).tolist() == [[0.25, 2, 1]]
 
 
@@ -175,7 +166,6 @@ def test_sample_files(tmp_path, write, opened, refusal):
     assert "is no .sample file" in refusal(lambda: opened(bgen=bare, sample=write("f a 0\nf b 0\n", "x.fam")))
 
 
-@reads_text
 def test_files_that_are_cut_short_or_of_another_kind(tmp_path, write, opened, refusal, plink2):
     text = vcf_text(*(f"1 C GT:DS 0/0:0.{k} 0/1:1 1/1:2" for k in range(300)))
     source = write(text.replace("#CHROM", "##contig=<ID=1>\n#CHROM"), "in.vcf")
@@ -193,7 +183,6 @@ def test_files_that_are_cut_short_or_of_another_kind(tmp_path, write, opened, re
             assert name in refusal(lambda path=path, option=option: opened(**{option: path}))
 
 
-@reads_text
 def test_jobs_share_the_decoding_and_resume_it(tmp_path, write, monkeypatch, refusal):
     monkeypatch.setattr(decoder, "_FEWEST_RECORDS", 4)
     monkeypatch.setattr(decoder, "_MOST_RECORDS", 4)

@@ -41,7 +41,7 @@ class BgenFile:
                 yield reader
         except InputError:
             raise
-        except (ValueError, RuntimeError, IndexError, OverflowError, MemoryError, RuntimeWarning):
+        except ValueError, RuntimeError, IndexError, OverflowError, MemoryError, RuntimeWarning:
             raise InputError(f"{self.path} is cut short or damaged; copy it again.") from None
 
     def samples(self) -> Samples:

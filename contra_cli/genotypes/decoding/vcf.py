@@ -1,6 +1,5 @@
 """VCF and BCF, through htslib. A record's dosages are the first that it has of DS, HDS, GP and GT."""
 
-import ctypes
 import io
 import os
 import re
@@ -27,7 +26,6 @@ _FIXED_COLUMNS = 9
 _NO_ALLELE, _PAST_PLOIDY = -1, -2  # in cyvcf2's genotypes
 _Z = re.compile("(chr)?z", re.IGNORECASE)
 _ROUNDING = 0.02
-CHECKS_LINES = "0.35.0"  # Measured: earlier releases of cyvcf2 ignore that htslib could not parse a line.
 
 
 class _UnusableError(Exception):
@@ -65,8 +63,7 @@ class VcfFile:
     def records(self, is_wanted: Callable[[int], bool]) -> Iterator[Record | None]:
         import cyvcf2
 
-        # htslib would print people's values. The cyvcf2 that numpy 1 allows has no call of its own for this.
-        ctypes.CDLL(cyvcf2.cyvcf2.__file__).hts_set_log_level(0)
+        cyvcf2.cyvcf2.set_htslib_log_level(0)  # htslib would print people's values.
         number, n_samples = 0, len(self.samples())
         try:
             if self._is_binary():  # An absolute path cannot pass for a URL.
@@ -74,11 +71,6 @@ class VcfFile:
                     yield _record(variant, n_samples, self.x_number) if is_wanted(number) else None
                     number += 1
                 return
-            if np.lib.NumpyVersion(cyvcf2.__version__) < CHECKS_LINES:
-                raise InputError(
-                    f"{self.path} is text, and cyvcf2 before {CHECKS_LINES} crashes on a damaged line or "
-                    "accepts it; upgrade cyvcf2, which needs numpy 2, or convert it with bcftools view -Ob."
-                )
             # Lines are split here, since htslib would parse even those that are passed over.
             header = b"".join(line for line in takewhile(_is_header, self._lines()))
             parser = cyvcf2.Writer.from_string(os.devnull, header.decode(errors="replace").replace("\r", ""))

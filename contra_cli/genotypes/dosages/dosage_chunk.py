@@ -72,11 +72,11 @@ class DosageChunk:
             rows = np.arange(span.start, min(span.stop, len(self)))
             yield span, self._units(rows) if holds or (self._places[span] >= 0).all() else self._read(rows)
 
-    def take(self, rows: Array) -> "DosageChunk":
+    def take(self, rows: Array) -> DosageChunk:
         rows = np.arange(len(self))[rows]
         return DosageChunk(lambda own: self._units(rows[own]), len(rows), self._n_samples)
 
-    def of_samples(self, samples: Array) -> "DosageChunk":
+    def of_samples(self, samples: Array) -> DosageChunk:
         return DosageChunk(
             lambda rows: self._units(rows).compress(samples, 1),
             len(self),

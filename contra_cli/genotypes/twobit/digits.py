@@ -20,7 +20,7 @@ class Digits(NamedTuple):
     edges: Array  # where each variant's run of them begins
 
     @classmethod
-    def of(cls, packed: Array) -> "Digits":
+    def of(cls, packed: Array) -> Digits:
         rows = words(packed)
         # An odd number of cache lines a row, or the transposition would keep hitting one cache set.
         digits = np.empty((rows.shape[1], (len(rows) + 7) // 16 * 16 + 8), np.uint64)

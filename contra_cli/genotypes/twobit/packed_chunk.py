@@ -1,5 +1,7 @@
 """The `Chunk` of hard calls."""
 
+from functools import cached_property
+
 import numpy as np
 
 from contra_cli.arrays import Array
@@ -12,7 +14,6 @@ class PackedChunk:
     def __init__(self, rows: Array, n_samples: int) -> None:
         self._rows = rows
         self._n_samples = n_samples
-        self._digits: Digits | None = None
 
     @property
     def n_samples(self) -> int:
@@ -21,17 +22,17 @@ class PackedChunk:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def take(self, rows: Array) -> "PackedChunk":
+    def take(self, rows: Array) -> PackedChunk:
         return PackedChunk(self._rows[rows], self._n_samples)
 
-    def hiding(self, samples: Array) -> "PackedChunk":
+    def hiding(self, samples: Array) -> PackedChunk:
         return PackedChunk(packed.hide_samples(self._rows, samples), self._n_samples)
 
-    def of_samples(self, samples: Array) -> "PackedChunk":
+    def of_samples(self, samples: Array) -> PackedChunk:
         subset = packed.SampleSubset(samples)
         return PackedChunk(subset(self._rows), subset.n_samples)
 
-    def without_heterozygotes(self) -> "PackedChunk":
+    def without_heterozygotes(self) -> PackedChunk:
         rows = self._rows.copy()
         packed.drop_heterozygotes(rows, np.arange(len(rows)), np.ones(self._n_samples, bool))
         return PackedChunk(rows, self._n_samples)
@@ -57,13 +58,12 @@ class PackedChunk:
     def sum_by_sample(self, levels: Array, weights: Array) -> Array:
         return lanes.sum_variants(self._rows, levels.astype(np.float32), weights)[: self._n_samples]
 
-    def _as_digits(self) -> Digits:
-        if self._digits is None:  # In Python 3.11, `cached_property` would make all threads wait on one lock.
-            self._digits = Digits.of(self._rows)
-        return self._digits
+    @cached_property
+    def _digits(self) -> Digits:
+        return Digits.of(self._rows)
 
     def sums(self, columns: Columns) -> tuple[Array, Array]:
-        return products.column_sums(self._as_digits(), columns)
+        return products.column_sums(self._digits, columns)
 
     def centred_sums(self, columns: Columns, means: Array) -> Array:
         return products.centre_sums(*self.sums(columns), means)
@@ -75,7 +75,7 @@ class PackedChunk:
         return lanes.decode_centred(self._rows, means)[:, : self._n_samples]
 
     def combine(self, means: Array, weights: Array) -> Array:
-        return products.combine_variants(self._as_digits(), means, weights, self._n_samples)
+        return products.combine_variants(self._digits, means, weights, self._n_samples)
 
     def predictor(self, start: Array, rows: Array, means: Array, weights: Array) -> Array:
         return lanes.add_centred(self._rows, start.reshape(4, -1), rows, means, weights)[: self._n_samples]

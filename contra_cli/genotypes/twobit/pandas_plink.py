@@ -59,7 +59,7 @@ class PackedArray:
         parts = batches(variant_count, sample_count)
         if array.chunks:  # Follow dask's chunks, so that none is read twice.
             stops = np.cumsum(array.chunks[0]).tolist()
-            parts = list(map(slice, [0, *stops], stops))
+            parts = list(map(slice, [0, *stops[:-1]], stops, strict=True))
         for part in parts:
             ref_counts = np.asarray(array.data[part])
             missing = np.isnan(ref_counts)

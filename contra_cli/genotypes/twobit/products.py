@@ -47,7 +47,7 @@ class Columns:
         self._groups: list[tuple[Array, Array]] | None = None
 
     @classmethod
-    def joined(cls, parts: Sequence["Columns"]) -> tuple["Columns", list[Array]]:
+    def joined(cls, parts: Sequence[Columns]) -> tuple[Columns, list[Array]]:
         """Each distinct column once, and where each part's are."""
         keys = [[(k >= part.n_linear, row.tobytes()) for k, row in enumerate(part.rows)] for part in parts]
         distinct = sorted({key for own in keys for key in own})

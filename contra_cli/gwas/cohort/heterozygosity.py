@@ -18,7 +18,7 @@ class Heterozygotes(NamedTuple):
     expected: Array  # in outbred diploids, at Hardy-Weinberg proportions
 
     @classmethod
-    def by_variant(cls, counts: Array) -> "Heterozygotes":
+    def by_variant(cls, counts: Array) -> Heterozygotes:
         means = mean_dosage(counts)
         return cls(counts[:, ONE], called(counts) * means * (1 - means / 2))
 

@@ -40,7 +40,7 @@ class GenotypeConditional:
         fitted_on: Array,
         mean: float,
         dosages: Array | None = None,
-    ) -> "GenotypeConditional":
+    ) -> GenotypeConditional:
         """`groups` numbers the samples that need their own table, such as the sexes on X."""
         values = DOSAGE.copy()
         values[MISSING] = mean

@@ -30,10 +30,10 @@ class Prediction(NamedTuple):
     variance: float  # the prediction's sum of squares
 
     @classmethod
-    def of(cls, neighbours: Array, gram: Array) -> "Prediction":
+    def of(cls, neighbours: Array, gram: Array) -> Prediction:
         return cls(neighbours, gram, *_ridge(gram))
 
-    def without(self, k: int) -> "Prediction":
+    def without(self, k: int) -> Prediction:
         others = np.arange(len(self.gram) - 1)
         others[k:] += 1
         gram = self.gram.take(others, 0).take(others, 1)

@@ -52,12 +52,12 @@ class Flanks:
     def outside_block(self, variants: Array) -> dict[int, Array]:
         """For a conditional: the members of other blocks."""
         blocks = self._loci.blocks.where(self._loci.block_of[variants])
-        nearby = map(cache(self._members.around), blocks.starts, blocks.stops)
+        nearby = map(cache(self._members.around), blocks.starts, blocks.stops, strict=True)
         return self._with_proxies(variants, list(nearby), self._may_flank)
 
     def any_other(self, variants: Array) -> dict[int, Array]:
         """For the check of a calling error: block mates too."""
-        nearby = map(self._all.around, variants, variants + 1)
+        nearby = map(self._all.around, variants, variants + 1, strict=True)
         return self._with_proxies(variants, list(nearby), np.ones_like(self._may_flank))
 
     def _with_proxies(self, variants: Array, nearby: list[Array], usable: Array) -> dict[int, Array]:

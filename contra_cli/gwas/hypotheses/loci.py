@@ -26,7 +26,7 @@ class Blocks(Columnar):
     n_tests: Array  # the distinct tests among its variants in scope
 
     @classmethod
-    def none(cls) -> "Blocks":
+    def none(cls) -> Blocks:
         return cls(*np.zeros((3, 0), np.int64))
 
 

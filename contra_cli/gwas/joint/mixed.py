@@ -168,7 +168,7 @@ class MixedModel:
             )
         return information
 
-    def with_covariate(self, column: Array, start: float) -> "MixedModel":
+    def with_covariate(self, column: Array, start: float) -> MixedModel:
         regression = replace(self.regression, design=np.vstack([self.regression.design, column]))
         return MixedModel(regression, start=np.append(self.start, start), h=self.h)
 

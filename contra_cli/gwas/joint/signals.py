@@ -101,7 +101,7 @@ def tabulate(signals: list[Signal]) -> tuple[Signals, Places]:
     )
     sets = choose_sets([signal.whereabouts for signal in signals])
     none = Places(*(np.zeros(0, kind) for kind in (np.int64, np.int64, float, float, float, bool, bool)))
-    return table, Places.joined([none, *map(_places, range(len(signals)), signals, sets)])
+    return table, Places.joined([none, *map(_places, range(len(signals)), signals, sets, strict=True)])
 
 
 def _places(number: int, signal: Signal, credible: Array) -> Places:

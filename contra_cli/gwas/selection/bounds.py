@@ -32,7 +32,7 @@ class Bounds:
     joined_to: Array  # for each row that is no locus of its own, the one that it gave way to, or else -1
 
     @classmethod
-    def of_blocks(cls, blocks: BlockEvidence, loci: Loci) -> "Bounds":
+    def of_blocks(cls, blocks: BlockEvidence, loci: Loci) -> Bounds:
         row_of = np.full(len(loci) + 1, -1)
         row_of[blocks.block] = rows = np.arange(len(blocks))
         own = loci.blocks.where(blocks.block)

@@ -28,7 +28,7 @@ class Checks(Columnar):
     confirmed: Array  # by its neighbours, if only by one
 
     @classmethod
-    def of(cls, variants: Array, findings: list[tuple[float, float, bool]]) -> "Checks":
+    def of(cls, variants: Array, findings: list[tuple[float, float, bool]]) -> Checks:
         z, log_odds, confirmed = np.array(findings, float).reshape(-1, 3).T
         return cls(variants, z, log_odds, confirmed > 0)
 

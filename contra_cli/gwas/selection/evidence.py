@@ -90,7 +90,7 @@ class PartnerEvidence(Columnar):
     r2: Array
 
     @classmethod
-    def none(cls) -> "PartnerEvidence":
+    def none(cls) -> PartnerEvidence:
         return cls(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32))
 
 

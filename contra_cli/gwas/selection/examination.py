@@ -22,7 +22,7 @@ class Examiner:
     @classmethod
     def of(
         cls, models: HeldOutModels, scan: TraitScan, marginals: Marginals, unbalanced: Array, carriers: Array
-    ) -> "Examiner":
+    ) -> Examiner:
         return cls(models, Checker(scan.scan, marginals, unbalanced, models), carriers)
 
 

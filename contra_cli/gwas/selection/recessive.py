@@ -52,7 +52,7 @@ class _Contrast:
     z: float
 
     @classmethod
-    def of(cls, variant: int, residuals: Residuals) -> "_Contrast":
+    def of(cls, variant: int, residuals: Residuals) -> _Contrast:
         levels = _levels(residuals.passed.counts[variant])
         column = levels[residuals.passed.genotypes.read(np.array([variant])).calls(0)]
         taken = residuals.model.residuals_of(column)

@@ -28,12 +28,12 @@ class BySplit(Columnar):
     value: Array
 
     @classmethod
-    def of(cls, variants: list[Array], values: list[Array]) -> "BySplit":
+    def of(cls, variants: list[Array], values: list[Array]) -> BySplit:
         splits = np.repeat(np.arange(len(variants)), list(map(len, variants)))
         table = cls(np.concatenate(variants), splits, np.concatenate(values))
         return table.where(np.argsort(table.variant, kind="stable"))
 
-    def between(self, start: int, stop: int) -> "BySplit":
+    def between(self, start: int, stop: int) -> BySplit:
         return self.where(within(self.variant, start, stop))
 
 

@@ -124,7 +124,7 @@ class VariantModel:
         """(splits, samples), 0 outside training."""
         return (self.y - self.family.mean(self.rest)) * self.splits.trains_on
 
-    def refit(self, feature: int, column: Array) -> "VariantModel":
+    def refit(self, feature: int, column: Array) -> VariantModel:
         """Refit the one coefficient, from the others as they stand: a redrawn column barely moves them."""
         trains_on = self.splits.trains_on
         slopes = _slopes(self.family.binary, self.rest, self.y, trains_on, column, self.mean, self.penalties)

@@ -21,7 +21,7 @@ class Predictor:
     residuals: Array  # of the training samples, as small integers for fast scoring
 
     @classmethod
-    def of(cls, held_out: Array, problem: Regression, eta: Array, seed: int, split: int) -> "Predictor":
+    def of(cls, held_out: Array, problem: Regression, eta: Array, seed: int, split: int) -> Predictor:
         """From an arranged `eta`. Random rounding keeps the residuals orthogonal to the covariates."""
         n = len(held_out)
         residuals = restore(problem.residuals(eta), n)

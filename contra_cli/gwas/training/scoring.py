@@ -22,7 +22,7 @@ class Residuals:
     lengths: Array
 
     @classmethod
-    def of(cls, batches: Sequence[list[Predictor]]) -> "Residuals":
+    def of(cls, batches: Sequence[list[Predictor]]) -> Residuals:
         residuals = np.stack([predictor.residuals for batch in batches for predictor in batch], axis=1)
         return cls(
             Columns(residuals), np.sqrt(np.square(residuals, dtype=np.float32).sum(axis=0, dtype=float))
@@ -37,7 +37,7 @@ class Leads(Columnar):
     variant: Array
     z: Array
 
-    def of_split(self, split: int) -> "Leads":
+    def of_split(self, split: int) -> Leads:
         return self.where(self.split == split)
 
 

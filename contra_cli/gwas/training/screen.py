@@ -37,7 +37,7 @@ class Screen:
     train_fraction: float
     nulls: float = _MOST_NULLS
 
-    def adapted_to(self, training_z: Array) -> "Screen":
+    def adapted_to(self, training_z: Array) -> Screen:
         """With the boundary where Benjamini-Hochberg on the blocks' training z-scores puts it."""
         expected = 2 * self.n_tests * special.ndtr(-np.sort(training_z)[::-1])
         passing = np.flatnonzero(expected <= _PLANNING_FDR * np.arange(1, len(expected) + 1))

@@ -30,7 +30,7 @@ class Terms(Columnar):
     z: Array  # as it would be unshrunk
 
     @classmethod
-    def unfitted(cls, variants: Array, penalty: float, *, is_dominance: bool = False) -> "Terms":
+    def unfitted(cls, variants: Array, penalty: float, *, is_dominance: bool = False) -> Terms:
         n = len(variants)
         return cls(variants, np.full(n, is_dominance), np.full(n, penalty), beta=np.zeros(n), z=np.zeros(n))
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,6 @@ from contra_cli.arrays import Array
 from contra_cli.inputs.genes import Genes
 from contra_cli.outputs.saved import TEXT_COLUMNS
 from contra_cli.status import ARTEFACTS, GENOME_WIDE, Shortfall
-
-Key = TypeVar("Key")
 
 SMALLEST_P = 1e-300
 # A conditional is called poor when its residual variance is off by more than this factor.
@@ -50,7 +48,7 @@ def minus_log10(p: Array) -> Array:
     return -np.log10(np.maximum(p, SMALLEST_P))
 
 
-def most_to_show(q_values: Mapping[Key, Array], fdr: float) -> set[Key]:
+def most_to_show[Key](q_values: Mapping[Key, Array], fdr: float) -> set[Key]:
     """The traits that get figures: those with the most selected loci, and then with the best."""
     ranks = {trait: (-(q <= fdr).sum(), q.min(initial=1)) for trait, q in q_values.items()}
     return set(sorted(ranks, key=ranks.__getitem__)[:_FULL_SECTIONS])
@@ -125,7 +123,7 @@ class Findings:
         signals: pd.DataFrame,
         partners: dict[str, dict[str, list]],
         genes: Genes | None,
-    ) -> "Findings":
+    ) -> Findings:
         variants, signal_columns = (
             _plain(snps, SNP_COLUMNS, LATER_SNP_COLUMNS),
             _plain(signals, SIGNAL_COLUMNS),
@@ -211,5 +209,5 @@ class TraitDigest:
     findings: Findings | None  # if it gets figures
 
     @classmethod
-    def of(cls, findings: Findings, drawn: bool) -> "TraitDigest":
+    def of(cls, findings: Findings, drawn: bool) -> TraitDigest:
         return cls(findings.counts(), findings if drawn else None)
