@@ -91,7 +91,7 @@ def plant_like(study: Study, models: list[Trait], chosen: dict[str, Any]) -> tup
     asked = TraitDesign(**chosen)
     turns: list[Trait | None] = [*_usable(models, inputs, kept)[: len(asked.names)]] or [None]
     masks = [kept & known_samples(model, inputs.covariates) if model else kept for model in turns]
-    causal = _suggest_causal(min(known.sum() for known in masks), study.get(stages.loci).n_tests)
+    causal = _suggest_causal(min(int(known.sum()) for known in masks), study.get(stages.loci).n_tests)
     traits = {}
     truths = []
     for turn, (model, known) in enumerate(zip(turns, masks, strict=True)):

@@ -129,7 +129,7 @@ def _rows_are_alike(codes: Array, ranks: Array) -> bool:
     to_own = np.abs(first - ranks[order[starts[repeated] + 1]])
     to_neighbour = np.abs(first - ranks[order[starts[repeated - 1]]])
     likeness = (to_neighbour - to_own).mean(axis=1)
-    return likeness.mean() > _LEAST_LIKENESS and likeness.sum() > _LEAST_Z * np.linalg.norm(likeness)
+    return bool(likeness.mean() > _LEAST_LIKENESS and likeness.sum() > _LEAST_Z * np.linalg.norm(likeness))
 
 
 def _describes(codes: Array, category: Array) -> bool:

@@ -313,7 +313,7 @@ def _with_conditioned(covariates: Covariates, fileset: Fileset, places: Array) -
 
 def _report_missing_covariates(inputs: Inputs) -> None:
     missing = np.isnan(inputs.covariates.values[inputs.chosen])
-    if lost := missing.any(axis=1).sum():
+    if lost := int(missing.any(axis=1).sum()):
         worst = inputs.covariates.names[missing.sum(axis=0).argmax()].partition("=")[0]
         lacking = counted(lost, "sample lacks", "samples lack")
         message = f"{lacking} a covariate, most often {worst}, and {'is' if lost == 1 else 'are'} not tested."

@@ -44,9 +44,7 @@ def test_equals_scikit_learn(binary):
     x, penalty = centred(dosages).T, 15.0
     peer = Lasso(penalty / TRAIN.sum(), tol=1e-10)
     if binary:
-        peer = LogisticRegression(
-            penalty="elasticnet", l1_ratio=1, C=1 / penalty, solver="saga", tol=1e-9, max_iter=5000
-        )
+        peer = LogisticRegression(alpha=penalty, l1_ratio=1, solver="saga", tol=1e-9, max_iter=5000)
     peer.fit(x[TRAIN], y[TRAIN])
     beta, eta = fit(dosages, y, binary, penalty)
     assert 3 <= np.count_nonzero(beta) < 30

@@ -50,9 +50,7 @@ def test_plain_loop_gives_the_same_p_values(small, tmp_path, resamples):
 
     def trained(features):
         penalty = fit.penalty
-        model = LogisticRegression(
-            penalty="elasticnet", l1_ratio=1, C=1 / penalty, solver="saga", tol=1e-6, max_iter=2000
-        )
+        model = LogisticRegression(alpha=penalty, l1_ratio=1, solver="saga", tol=1e-6, max_iter=2000)
         return model.fit(features[~test], y[~test])
 
     model, plain = trained(x), []

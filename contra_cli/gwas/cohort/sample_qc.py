@@ -116,7 +116,7 @@ def _lacking_only_poor_variants(on_best: Array, on_all: Array, failing: Array, m
     """Bad DNA misses calls everywhere. A line that is distant from the array's design misses some probes."""
     spared = failing & (on_best <= np.minimum(most, _CONCENTRATED * on_all)) & (on_all <= _MOST_EXCESS * most)
     if spared.any():
-        kept = counted(spared.sum(), "sample")
+        kept = counted(int(spared.sum()), "sample")
         report(log, f"--mind keeps {kept} whose missing calls fall mostly on poorly called variants.")
     return spared
 

@@ -88,7 +88,7 @@ def share_budget(
     signal, p_joint = np.full(len(blocks), -1), np.ones(len(blocks))
     away = np.zeros(len(blocks))
     signal[rows], p_joint[rows], away[rows] = best, signals.p[best], elsewhere[best]
-    n_likely = max((signals.chance > LIKELY).sum(), 1)
+    n_likely = max(int((signals.chance > LIKELY).sum()), 1)
     floor = np.where(away >= NEGLIGIBLE, away * n_likely / len(blocks) / _ODDS_OVER_FDR, 0)
     p_joint = np.maximum(p_joint, joint_share * floor)
     by_joint = (p_joint / joint_share).clip(max=1)

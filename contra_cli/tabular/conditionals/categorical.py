@@ -11,7 +11,7 @@ from contra_cli.tabular.conditionals.conditional import TableConditional
 from contra_cli.tabular.conditionals.predictors import PredictorSearch
 from contra_cli.tabular.conditionals.ridge import ridge_index
 
-_WEAK_PENALTY = 1000.0  # as scikit-learn's C: chosen, to keep a separable fit finite
+_WEAK_PENALTY = 1e-3  # Chosen, to keep a separable fit finite
 
 
 class CategoricalConditional(TableConditional):
@@ -34,7 +34,9 @@ class CategoricalConditional(TableConditional):
         self.probabilities = np.zeros((len(self.levels), len(self.codes)))
         self.probabilities[seen] = 1.0
         if len(seen) > 1:
-            learner = LogisticRegression(C=_WEAK_PENALTY, solver="newton-cg", tol=1e-6, fit_intercept=False)
+            learner = LogisticRegression(
+                alpha=_WEAK_PENALTY, solver="newton-cg", tol=1e-6, fit_intercept=False
+            )
             learner.fit(self.predictors[rows], self.codes[rows])
             self.probabilities[seen] = learner.predict_proba(self.predictors).T
         return self

@@ -1,6 +1,5 @@
 """L1-penalised linear and logistic regression, with the penalty chosen by cross-validation."""
 
-import threading
 from functools import cached_property, partial
 from typing import Self
 
@@ -16,8 +15,6 @@ _PATH = 0.65 ** np.arange(1, 17)  # Shares of the least penalty that leaves no c
 _PATIENCE = 2  # steps along the path without a lower error
 _LASSO_TOLERANCE = 1e-3
 _LASSO_STEPS = 5000  # scikit-learn warns if it reaches them.
-_INTERCEPT_SCALING = 10  # liblinear penalises the intercept, by this much less.
-_LIBLINEAR = threading.Lock()  # Its random generator is global, so threads would change its results.
 
 
 class L1Model(TableModel):
@@ -97,12 +94,5 @@ class L1Model(TableModel):
         elif target.min() == target.max():  # A fold can lose a rare class.
             return np.zeros(design.shape[1]), np.log(2 * len(target)) * (1 if target[0] else -1)
         else:
-            with _LIBLINEAR:
-                learner = LogisticRegression(
-                    C=1 / (penalty * len(target)),
-                    solver="liblinear",
-                    intercept_scaling=_INTERCEPT_SCALING,
-                    random_state=self.seed,
-                    l1_ratio=1.0,
-                ).fit(design, target)
+            learner = LogisticRegression(alpha=penalty * len(target), l1_ratio=1.0).fit(design, target)
         return learner.coef_.ravel(), np.ravel(learner.intercept_)[0]
