@@ -18,6 +18,8 @@ from contra_cli.simulation.truth import score_selections
 
 # With no index, a genotype is redrawn from its frequency, blind to both flanks and ancestry.
 POOR = patch.object(Region, "index", lambda region, *_: np.zeros(region.chunk.n_samples, np.float32))
+# With more threads, traits go to other processes, which the patch would not reach.
+OPTIONS = {"joint_share": 0, "fdr": 0.1, "splits": 10, "threads": 1}
 
 
 def main() -> None:
@@ -31,9 +33,7 @@ def main() -> None:
             cells = []
             for conditional in (nullcontext(), POOR):
                 with conditional:
-                    results = run_gwas(
-                        prefix, pheno=f"{prefix}.pheno", method=method, joint_share=0, fdr=0.1, splits=10
-                    )
+                    results = run_gwas(prefix, pheno=f"{prefix}.pheno", method=method, **OPTIONS)
                 scores = pd.DataFrame(
                     score_selections(truth[truth["TRAIT"] == name], result.loci.query("SELECTED == 1"))
                     for name, result in results.items()
