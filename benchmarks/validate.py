@@ -25,8 +25,6 @@ from contra_cli.simulation.traits import TraitDesign
 
 LEVELS = [0.1, 0.05]
 LEAST_COVERAGE = 0.92
-# Here the guards may remove a causal variant, which then is as good as untyped.
-CAUSAL_SET_ASIDE = {"miscalled-heterozygotes"}
 REPORTING_SEED = 2027
 NEIGHBOURHOOD = 2_000_000
 # Here a locus is false only if no causal variant lies within 250 kb of its bounds.
@@ -117,7 +115,7 @@ def report_sets(scores: pd.DataFrame) -> bool:
     heading("Cohort", "Sets", "Coverage", "Median size", "Pinned", "Of them right")
     for name, own in ours[~ours["cohort"].str.contains("untyped")].groupby("cohort", sort=False):
         sets = summarise_sets(own)
-        too_low = sets["COVERAGE_HIGH"] < LEAST_COVERAGE and name not in CAUSAL_SET_ASIDE
+        too_low = sets["COVERAGE_HIGH"] < LEAST_COVERAGE
         coverage = f"{sets['COVERAGE']:.3f}" + " TOO LOW" * bool(too_low)
         row(
             name,
