@@ -1,5 +1,6 @@
 """Typed records, to arrays and back."""
 
+import ast
 import gc
 import weakref
 from dataclasses import dataclass
@@ -43,3 +44,18 @@ def test_stored_arrays_come_back_as_numpy_reads_them(tmp_path):
             assert np.array_equal(loaded[name], expected[name])
             assert (loaded[name].dtype, loaded[name].flags.fnc) == (expected[name].dtype, name == "f")
             assert loaded[name].flags.writeable
+
+
+def test_results_load_while_other_code_is_parsed(tmp_path):
+    """The collector stands in for another thread. `numpy.load` parses each header with `ast`."""
+    store = RunDirectory(tmp_path)
+    store.save("key", 0, encode(Outcome(Record("a", np.arange(3)))))
+    thresholds = gc.get_threshold()
+    gc.callbacks.append(lambda *_: ast.parse("0"))
+    gc.set_threshold(1, 10**6, 10**6)
+    try:
+        loaded = store.load("key", 0)
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.callbacks.pop()
+    assert loaded["value.values"].tolist() == [0, 1, 2]
