@@ -11,7 +11,7 @@ from populations import CALL_OF_COUNT, draw_genome, gametes, unrelated, variant_
 
 from contra_cli.arrays import Array, random_stream
 from contra_cli.outputs.tsv import write_tsv
-from contra_cli.simulation.haplotypes import N_FOUNDERS
+from contra_cli.simulation.genealogy import N_FOUNDERS
 from contra_cli.simulation.traits import (
     LEAST_CAUSAL_MAF,
     Backdrop,

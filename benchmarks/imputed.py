@@ -20,7 +20,8 @@ from contra_cli.commands.run import open_study, run_directory
 from contra_cli.config import Settings
 from contra_cli.genotypes.calls import ONE, TWO, ZERO
 from contra_cli.outputs.tsv import write_tsv
-from contra_cli.simulation.haplotypes import N_FOUNDERS, founder_alleles, genetic_gaps
+from contra_cli.simulation.genealogy import N_FOUNDERS, founder_alleles
+from contra_cli.simulation.haplotypes import genetic_gaps
 from contra_cli.simulation.traits import Backdrop, TraitDesign, choose_effects, draw_traits, truth_table
 
 PEOPLE, PANEL, CHROMOSOMES, SITES = 5000, 1000, 10, 2000

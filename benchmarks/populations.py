@@ -11,7 +11,8 @@ from contra_cli.genotypes.calls import DOSAGE, ONE, TWO, ZERO
 from contra_cli.genotypes.view import chunk_of
 from contra_cli.genotypes.writing import write_bed
 from contra_cli.outputs import plink_files
-from contra_cli.simulation.haplotypes import founder_alleles, genetic_gaps, mosaic_codes
+from contra_cli.simulation.genealogy import founder_alleles
+from contra_cli.simulation.haplotypes import genetic_gaps, mosaic_codes
 
 CALL_OF_COUNT = np.array([ZERO, ONE, TWO], np.uint8)
 MORGANS_A_BASE_PAIR = 1e-8  # Chosen, for meioses: 1 cM a Mb.

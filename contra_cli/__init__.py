@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from contra_cli.gwas.selection.discoveries import TraitResult
     from contra_cli.tabular.selector import ContraSelector
 
-__version__ = "0.5.0"
+__version__ = "0.5.1"
 
 __all__ = ["ContraSelector", "InputError", "TraitResult", "run_gwas"]
 

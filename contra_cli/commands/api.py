@@ -18,7 +18,8 @@ from contra_cli.gwas.selection.discoveries import TraitResult
 from contra_cli.inputs.frames import table_of
 from contra_cli.inputs.sample_columns import TableSource
 from contra_cli.pipeline import stages
-from contra_cli.pipeline.loading import Inputs, describe_refusals, load_analysis
+from contra_cli.pipeline.loaded import Inputs
+from contra_cli.pipeline.loading import describe_refusals, load_analysis
 from contra_cli.pipeline.store import MemoryStore
 from contra_cli.pipeline.study import Study
 

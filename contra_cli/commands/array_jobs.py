@@ -20,7 +20,8 @@ from contra_cli.gwas.parts import Part
 from contra_cli.outputs.provenance import describe_versions
 from contra_cli.pipeline.encoding import fingerprint
 from contra_cli.pipeline.graph import Stage
-from contra_cli.pipeline.loading import Inputs, decoding_folder, decoding_processes, find_genotypes
+from contra_cli.pipeline.loaded import Inputs
+from contra_cli.pipeline.loading import decoding_folder, decoding_processes, find_genotypes
 from contra_cli.pipeline.plan import Plan, load_plan, save_plan
 from contra_cli.pipeline.stages import STAGES, stage_named, stages_for
 from contra_cli.pipeline.store import RunDirectory

@@ -22,7 +22,8 @@ from contra_cli.outputs.atomic import check_outputs, staged_files
 from contra_cli.outputs.names import output_path
 from contra_cli.outputs.tsv import write_tsv
 from contra_cli.pipeline import stages
-from contra_cli.pipeline.loading import Inputs, load_cohort, with_traits
+from contra_cli.pipeline.loaded import Inputs
+from contra_cli.pipeline.loading import load_cohort, with_traits
 from contra_cli.pipeline.store import RunDirectory
 from contra_cli.pipeline.study import Study
 from contra_cli.simulation.confounding import ancestry_trend, fitted_log_odds, shared_environments

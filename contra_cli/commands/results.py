@@ -26,7 +26,8 @@ from contra_cli.outputs.report.findings import Findings, TraitDigest, most_to_sh
 from contra_cli.outputs.saved import SUMMARY_FORMAT
 from contra_cli.outputs.stale import earlier_tables, outdated_files, set_aside, stale_folder
 from contra_cli.outputs.tsv import write_tsv
-from contra_cli.pipeline.loading import Inputs, describe_refusals
+from contra_cli.pipeline.loaded import Inputs
+from contra_cli.pipeline.loading import describe_refusals
 from contra_cli.pipeline.stages import EVIDENCE
 from contra_cli.pipeline.study import Study
 from contra_cli.status import Status
@@ -167,7 +168,7 @@ def write_results(
             paths = {kind: stage(path) for kind, path in tables.items()}
             return _write_trait(inputs, evidence_of(number), genes, paths, drawn=number in in_full)
 
-        writing = study.ordered_map(write_trait, analysed)  # on the pool, while this thread draws
+        writing = study.ordered_map(write_trait, iter(analysed))  # on the pool, even one, while this draws
         from contra_cli.outputs.report.page import DrawnReport
 
         summary = {

@@ -19,7 +19,7 @@ from contra_cli.arrays import runs
 from contra_cli.execution.memory import affordable_processes
 from contra_cli.execution.threads import on_threads, show_progress
 from contra_cli.pipeline.encoding import Arrays
-from contra_cli.pipeline.loading import Inputs
+from contra_cli.pipeline.loaded import Inputs
 from contra_cli.pipeline.stages import EVIDENCE, STAGES
 from contra_cli.pipeline.store import Store
 from contra_cli.pipeline.study import Study

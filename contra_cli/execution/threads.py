@@ -33,8 +33,12 @@ def thread_pool(study: Study) -> Iterator[None]:
     owner = threading.current_thread()
 
     def ordered_map(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterable[Any]:
-        """A task on the pool keeps its work to itself, since waiting on the pool could deadlock."""
-        if threads == 1 or threading.current_thread() is not owner:
+        """A task on the pool keeps its work to itself, since waiting on the pool could deadlock.
+
+        A list of one stays on this thread, and so has the whole pool for its own work.
+        """
+        is_lone = isinstance(items, list) and len(items) == 1
+        if threads == 1 or is_lone or threading.current_thread() is not owner:
             return map(function, items)
         context = copy_context()  # What the work reports belongs to the task that spread it.
         return pool.map(lambda item: context.copy().run(function, item), items)
@@ -49,8 +53,12 @@ def thread_pool(study: Study) -> Iterator[None]:
 
 
 def on_threads(study: Study, stage: Stage, tasks: list[int]) -> Iterable[object]:
-    # A lone task stays on this thread, and so has the whole pool for its own work.
-    return (study.ordered_map if len(tasks) > 1 else map)(partial(study.complete, stage), tasks)
+    running: Iterable[object] = ()
+    for own in study.passes(stage, tasks):
+        study.prepare(stage, own[0])  # as the pass before it ends
+        earlier, running = running, study.ordered_map(partial(study.complete, stage), own)
+        yield from earlier
+    yield from running
 
 
 def show_progress(study: Study, title: str, endings: Iterable[object], count: int, total: int) -> None:

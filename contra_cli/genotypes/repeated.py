@@ -15,9 +15,10 @@ MOST_KEPT = 2**26  # Chosen: bytes. Much more costs as much in fresh pages as it
 class RepeatedProducts:
     """Of the nearest calls. Reading and laying them out costs as much as a product, so the first are kept."""
 
-    def __init__(self, genotypes: Genotypes, means: Array) -> None:
+    def __init__(self, genotypes: Genotypes, means: Array, ordered_map: OrderedMap) -> None:
         self._genotypes = replace(genotypes, rounds=True)
         self._means = means
+        self._ordered_map = ordered_map
         self._kept: dict[int, Digits] = {}
 
     def _digits(self, span: slice) -> Digits:
@@ -33,9 +34,12 @@ class RepeatedProducts:
     def centred_sums(self, values: Array) -> Array:
         """(markers, k), for k columns of values."""
         columns = Columns(values)
-        return np.vstack([self._sums(self._digits(span), columns, span) for span in self._genotypes.chunks()])
+        spans = self._genotypes.chunks()
+        return np.vstack(
+            list(self._ordered_map(lambda own: self._sums(self._digits(own), columns, own), spans))
+        )
 
-    def image(self, values: Array, weights: Array, ordered_map: OrderedMap = map) -> Array:
+    def image(self, values: Array, weights: Array) -> Array:
         """(samples, k): Σ weight × x xᵀ over the centred markers x, times k columns of values."""
         columns = Columns(values)
 
@@ -44,4 +48,4 @@ class RepeatedProducts:
             scores = self._sums(digits, columns, span) * weights[span, None]
             return combine_variants(digits, self._means[span], scores, self._genotypes.n_samples)
 
-        return np.asarray(sum(ordered_map(of_span, self._genotypes.chunks())))
+        return np.asarray(sum(self._ordered_map(of_span, self._genotypes.chunks())))

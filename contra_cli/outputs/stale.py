@@ -64,12 +64,6 @@ def earlier_tables(summary: Path) -> list[Path]:
             for trait in traits
             for table in trait.keys() & {"snps", "loci"}
         ]
-    except (
-        OSError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-    ):  # No run, or none that can be told of.
+    except OSError, ValueError, LookupError, TypeError, AttributeError:  # No run, or none to tell of.
         return []
     return sorted(path for path in paths if path.is_file())

@@ -13,7 +13,7 @@ from typing import Any, cast, get_args, get_type_hints
 from contra_cli.arrays import OrderedMap
 from contra_cli.gwas.parts import Part
 from contra_cli.observations import Trait
-from contra_cli.pipeline.loading import Inputs
+from contra_cli.pipeline.loaded import Inputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,7 @@ class Stage(Node):
 
 TRAIT = cast(Trait, Node())
 PART = cast(Part, Node())
-THREADS = cast(OrderedMap, Node())  # With this, a task that runs alone spreads its work.
+THREADS = cast(OrderedMap, Node())  # With this, a task or step that runs alone spreads its work.
 
 
 def node(value: object) -> Node:

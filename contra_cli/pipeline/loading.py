@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from contra_cli.arrays import Array
-from contra_cli.config import JOINT_SHARE, SPLITS, SPLITS_ALONE, Settings
+from contra_cli.config import Settings
 from contra_cli.errors import InputError
 from contra_cli.genotypes.chunk import dosages_of
 from contra_cli.genotypes.decoding.decoder import affordable_processes
@@ -19,14 +19,10 @@ from contra_cli.genotypes.sources import GenotypeFiles
 from contra_cli.gwas.cohort.candidates import Candidates, Sites
 from contra_cli.gwas.cohort.kinship import SuppliedKinship
 from contra_cli.gwas.cohort.numbering import autosomes_by_calls
-from contra_cli.gwas.cohort.pruning import Pruning
-from contra_cli.gwas.cohort.variant_qc import Filters
 from contra_cli.gwas.phenotype import find_refusal
-from contra_cli.gwas.recipe import Recipe, is_published_recipe
 from contra_cli.gwas.selection.overview import Listing
 from contra_cli.inputs.chromosomes import are_scaffolds, canonical
 from contra_cli.inputs.covariates import read_covariates
-from contra_cli.inputs.genes import Genes, read_genes
 from contra_cli.inputs.identities import read_sample_lists
 from contra_cli.inputs.kinship_files import read_kinship
 from contra_cli.inputs.phenotypes import Coding, read_traits
@@ -35,6 +31,7 @@ from contra_cli.inputs.samples import Samples
 from contra_cli.inputs.variant_lists import conditioned_variants, listed_variants, select_chromosomes
 from contra_cli.inputs.variants import chromosome_names, chromosome_numbers
 from contra_cli.observations import Covariates, Kind, Trait
+from contra_cli.pipeline.loaded import Inputs
 from contra_cli.resources import usable_cores, usable_memory_mb
 from contra_cli.status import Status, describe_left_out, first_reason
 from contra_cli.transcript import report
@@ -44,70 +41,6 @@ log = logging.getLogger(__name__)
 
 DECODED = "decoded"  # the folder, in a run directory
 _WORRYING_LOSS = 0.1  # of the samples
-
-
-@dataclass(frozen=True, eq=False)
-class Inputs:
-    settings: Settings
-    fileset: Fileset
-    listing: Listing
-    candidates: Candidates
-    covariates: Covariates
-    kinship: SuppliedKinship | None
-    traits: list[Trait] = field(default_factory=list)
-    refused_traits: dict[str, InputError] = field(default_factory=dict)
-
-    @property
-    def chosen(self) -> Array:
-        """The samples that --keep and --remove leave."""
-        return self.candidates.genotypes.kept
-
-    @property
-    def wanted(self) -> Array:
-        """The candidates that the user's lists leave to test."""
-        return self.listing.status[self.listing.candidates] == Status.pruned
-
-    @property
-    def paths(self) -> list[Path]:
-        return [*self.fileset.paths, *map(Path, self.settings.input_files)]
-
-    @property
-    def filters(self) -> Filters:
-        return Filters(
-            maf=self.settings.maf,
-            geno=self.settings.geno,
-            hwe=self.settings.hwe,
-            min_info=self.settings.min_info,
-        )
-
-    @property
-    def pruning(self) -> Pruning:
-        return Pruning(*self.settings.window_size, step=self.settings.step, r2=self.settings.r2)
-
-    @property
-    def recipe(self) -> Recipe:
-        settings = self.settings
-        splits = settings.splits or (SPLITS if self.joint_share else SPLITS_ALONE)
-        return Recipe(splits, settings.train_fraction, screen=settings.screen, seed=settings.seed)
-
-    @property
-    def joint_share(self) -> float:
-        """Whoever asks for the paper's recipe, single SNPs or another statistic means that test alone."""
-        settings = self.settings
-        if settings.joint_share is not None:
-            return settings.joint_share
-        as_published = is_published_recipe(settings.splits, screen=settings.screen)
-        is_special = as_published or settings.resolution == "snp" or settings.method != "contra"
-        return 0.0 if is_special else JOINT_SHARE
-
-    def read_genes(self) -> Genes | None:
-        """On demand, as tasks have no use for them."""
-        names = chromosome_names(self.fileset.variants)
-        return read_genes(self.settings.genes, names, self.fileset.autosomes) if self.settings.genes else None
-
-    def variants(self, candidates: Array | slice = slice(None)) -> pd.DataFrame:
-        """These candidates' rows of the variant file."""
-        return self.fileset.variants.iloc[self.candidates.genotypes.variants[candidates]]
 
 
 def load_analysis(

@@ -8,7 +8,8 @@ from contra_cli.config import SPLITS_ALONE, Settings
 from contra_cli.errors import InputError
 from contra_cli.genotypes.fileset import file_fingerprint
 from contra_cli.pipeline.encoding import fingerprint
-from contra_cli.pipeline.loading import Inputs, load_analysis
+from contra_cli.pipeline.loaded import Inputs
+from contra_cli.pipeline.loading import load_analysis
 from contra_cli.pipeline.stages import EVIDENCE
 from contra_cli.pipeline.store import RunDirectory
 from contra_cli.pipeline.study import Study

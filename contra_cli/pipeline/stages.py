@@ -128,7 +128,7 @@ loadings = StageOf("projections", "Covariate projections", shards).in_parts(
     project_variants, PART, passed, design
 )
 projections = step(join_projections, passed, loadings)
-relationship = step(Relationship, families, passed, kinship_markers, design, projections)
+relationship = step(Relationship, families, passed, kinship_markers, design, projections, THREADS)
 
 # Blocks, and what conditionals are fitted from.
 sketcher = step(Sketcher, ancestry)
@@ -166,7 +166,7 @@ models = StageOf("models", "Sparse models", batches).in_parts(
 kin = StageOf("relationship", "Relationship matrix").whole(
     relate_samples, passed, families, kinship_markers, ancestry, THREADS
 )
-regression = step(specify_model, phenotype, design, step(Spectra, kin), n_pcs)
+regression = step(specify_model, phenotype, design, step(Spectra, kin), n_pcs, THREADS)
 scan = step(TraitScan, phenotype, regression, relationship)
 scanned = StageOf("scan", "Scan", shards).shared_by_traits(scan_variants, PART, each(scan), passed)
 marginals = step(Marginals.joined, scanned)

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from contra_cli.errors import TraitRefusedError
 from contra_cli.gwas.parts import Part
 from contra_cli.pipeline.encoding import RECORD, Outcome, decode, decode_remarks, encode, fingerprint
 from contra_cli.pipeline.graph import PART, THREADS, TRAIT, Each, Given, Node, Stage, Step, node
-from contra_cli.pipeline.loading import Inputs
+from contra_cli.pipeline.loaded import Inputs
 from contra_cli.pipeline.stages import EVIDENCE, STAGES
 from contra_cli.pipeline.store import MemoryStore, Store
 from contra_cli.source import source_digest
@@ -98,6 +99,8 @@ class Study:
         trait = trait if source.per_trait else None
         if self._whole and not source.per_trait:
             return self._whole._value(source, None)
+        if source is THREADS:  # A step may outlive the pool that it was made under.
+            return lambda function, items: self.ordered_map(function, items)
         if source is TRAIT:
             assert trait is not None
             return self.inputs.traits[trait]
@@ -201,16 +204,37 @@ class Study:
             tasks += [batch * len(parts) + part for part in parts if not all(part in own for own in stored)]
         return tasks
 
-    def complete(self, stage: Stage, task: int) -> None:
-        self._forget_spent_steps(stage)
+    def _pending(self, stage: Stage, task: int) -> list[int | None]:
         batch, number = divmod(task, self.count_parts(stage))
-        traits = [
+        return [
             trait
             for trait in self._batch(stage, batch)
             if not self.store.has(self.key(stage, trait), number) and not self._has_evidence(trait)
         ]
-        for trait, outcome in self._run(stage, Part(number, self.count_parts(stage)), traits).items():
-            self.store.save(self.key(stage, trait), number, encode(outcome))
+
+    def passes(self, stage: Stage, tasks: list[int]) -> list[list[int]]:
+        """The tasks, grouped by the traits that they share, or in one group if none do."""
+        n_parts = self.count_parts(stage)
+        is_shared = stage.shares_passes and n_parts > 1
+        return [list(own) for _, own in groupby(tasks, lambda task: task // n_parts if is_shared else 0)]
+
+    def prepare(self, stage: Stage, task: int) -> None:
+        """Spread the steps of a pass's traits over the threads, or all its tasks would wait for one."""
+        self._forget_spent_steps(stage)
+        sources = [source.arguments[0] for source in stage.arguments if isinstance(source, Each)]
+
+        def compute(trait: int | None) -> None:
+            with suppress(TraitRefusedError):  # Each task meets it again, and stores it.
+                for source in sources:
+                    self._value(source, trait)
+
+        list(self.ordered_map(compute, self._pending(stage, task)))
+
+    def complete(self, stage: Stage, task: int) -> None:
+        self._forget_spent_steps(stage)
+        part = Part(task % self.count_parts(stage), self.count_parts(stage))
+        for trait, outcome in self._run(stage, part, self._pending(stage, task)).items():
+            self.store.save(self.key(stage, trait), part.number, encode(outcome))
 
     def _run(self, stage: Stage, part: Part, traits: list[int | None]) -> dict[int | None, Outcome]:
         outcomes = {}
@@ -236,6 +260,4 @@ class Study:
     def _argument(self, source: Node, trait: int | None, part: Part) -> Any:
         if source is PART:
             return part
-        if source is THREADS:
-            return self.ordered_map
         return self._value(source.arguments[0] if isinstance(source, Each) else source, trait)

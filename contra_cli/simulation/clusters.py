@@ -33,12 +33,19 @@ _CLUSTERS_A_PASS = 32
 class _Relationships:
     """Products with the relationship matrix of some markers, after the design and with a zero diagonal."""
 
-    def __init__(self, passed: Passed, design: Design, projections: Projections, markers: Array) -> None:
+    def __init__(
+        self,
+        passed: Passed,
+        design: Design,
+        projections: Projections,
+        markers: Array,
+        ordered_map: OrderedMap,
+    ) -> None:
         self.n_samples = passed.n_samples
         self._basis = design.basis
         genotypes = passed.genotypes.take(markers)
         self._means = passed.means[markers]
-        self._products = RepeatedProducts(genotypes, self._means)
+        self._products = RepeatedProducts(genotypes, self._means, ordered_map)
         self._weights = 1 / (projections.deviations[markers] ** 2 * len(markers))
         loadings = projections.loadings[markers]
         weighted = loadings * self._weights[:, None]
@@ -90,7 +97,7 @@ def find_clusters(
         return labels
     markers = spread_evenly(markers, _MOST_MARKERS)
     fitted, held_out = (
-        _Relationships(passed, design, projections, own)
+        _Relationships(passed, design, projections, own, ordered_map)
         for own in np.split(markers, [int((1 - _HELD_OUT_SHARE) * len(markers))])
     )
     for scale, most in enumerate(_CLUSTER_COUNTS):

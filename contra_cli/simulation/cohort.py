@@ -17,7 +17,8 @@ from contra_cli.outputs import plink_files
 from contra_cli.outputs.atomic import check_outputs, staged_files
 from contra_cli.outputs.names import output_path
 from contra_cli.outputs.tsv import write_tsv
-from contra_cli.simulation.haplotypes import founder_alleles, genetic_gaps, mosaic_codes
+from contra_cli.simulation.genealogy import founder_alleles
+from contra_cli.simulation.haplotypes import genetic_gaps, mosaic_codes
 from contra_cli.simulation.traits import (
     LEAST_CAUSAL_MAF,
     Backdrop,

@@ -10,8 +10,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 from studies import PROGRAM, ROOT, Files, refusal, succeed, table_bytes
+from twin import simulated
+
+from contra_cli.gwas.cohort import candidates
+from contra_cli.pipeline import study as study_module
 
 ON_PATH = os.environ | {"PATH": f"{Path(PROGRAM).parent}{os.pathsep}{os.environ['PATH']}"}
 
@@ -148,3 +153,20 @@ def test_snakemake_workflow(wide, wide_tables, tmp_path):
     ]
     subprocess.check_call(command, cwd=tmp_path, env=ON_PATH)
     assert table_bytes(tmp_path / "o") == wide_tables
+
+
+def test_traits_prepared_side_by_side_in_several_passes_change_no_byte(tmp_path, monkeypatch):
+    """A pedigree, so that threads also share the finding of spectra."""
+    monkeypatch.setattr(study_module, "_MOST_TRAITS_A_PASS", 2)
+    monkeypatch.setattr(candidates, "chunk_rows", lambda _: 400)
+    pedigree, rng = simulated.pedigree(seed=5), np.random.default_rng(0)
+    pedigree.write(tmp_path / "s")
+    traits = pedigree.trait + rng.normal(size=(5, len(pedigree.trait)))
+    traits[:2][rng.random(traits[:2].shape) < 0.1] = np.nan
+    pheno = Files(tmp_path / "s").write_columns(tmp_path / "y", **{f"T{k}": y for k, y in enumerate(traits)})
+    for threads in (1, 4):
+        options = ["--pheno", pheno, "--splits", 2, "--threads", threads]
+        succeed("run", "--bfile", tmp_path / "s", *options, "--out", tmp_path / f"o{threads}")
+    tables = table_bytes(tmp_path / "o1")
+    assert len(tables) == 11 and tables == table_bytes(tmp_path / "o4")
+    assert len(list(tmp_path.glob("o4.work/scan-*/1.npz"))) == 5

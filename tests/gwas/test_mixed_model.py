@@ -13,6 +13,7 @@ from contra_cli.genotypes import calls
 from contra_cli.genotypes.view import chunk_of
 from contra_cli.gwas.glm import Family
 from contra_cli.gwas.joint import random_effect
+from contra_cli.gwas.joint.eigen import decompose
 from contra_cli.gwas.joint.mixed import Regression
 from contra_cli.gwas.joint.prior import Prior, frequency_classes
 from contra_cli.gwas.joint.random_effect import Groups, Kin, Spectrum
@@ -37,6 +38,16 @@ def test_a_spectrum_is_that_of_the_matrix_among_the_samples(seed, share_known, f
     spectrum = Spectrum(Kin(groups, measured=True, families=labels), known, family_share)
     rebuilt = spectrum.rotate(spectrum.rotate(np.eye(n)) * spectrum.values, back=True)
     np.testing.assert_allclose(rebuilt, dense, atol=1e-4)
+
+
+@given(st.integers(0, 2**32 - 1), st.integers(60, 150), st.integers(5, 200))
+def test_eigenvalues_are_numpys_and_their_vectors_rebuild_the_matrix(seed, n, rank):
+    roots = np.random.default_rng(seed).normal(size=(n, rank)).astype(np.float32)
+    matrix = roots @ roots.T / rank
+    (values,), (vectors,) = decompose(matrix[None].copy())
+    np.testing.assert_allclose(values, np.linalg.eigvalsh(matrix), atol=1e-4)
+    np.testing.assert_allclose(vectors * values @ vectors.T, matrix, atol=1e-4)
+    np.testing.assert_allclose(vectors.T @ vectors, np.eye(n), atol=1e-4)
 
 
 def test_a_pedigree_too_large_for_one_block_is_divided_between_families(tmp_path, monkeypatch):

@@ -43,7 +43,6 @@ def prepared(prefix, **options):
     study = Study(load_cohort(Settings(bfile=str(prefix), **options)), MemoryStore())
     with thread_pool(study):
         run_stages(study, stages.stages_for(*planting.NEEDS, stages.loci))
-    study.ordered_map = map
     return study
 
 
@@ -62,7 +61,7 @@ def test_products_are_those_of_the_plain_matrix(tmp_path):
     matrix = x.T @ x / len(x)
     np.fill_diagonal(matrix, 0)
     members = DEME[:, None] == np.arange(5)
-    fast = _Relationships(passed, design, study.get(stages.projections), markers)
+    fast = _Relationships(passed, design, study.get(stages.projections), markers, map)
     np.testing.assert_allclose(fast.times(members), matrix @ members, atol=0.01)
 
 

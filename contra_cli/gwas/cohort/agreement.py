@@ -14,9 +14,8 @@ from contra_cli.gwas.cohort.variant_qc import Passed
 # Tuned, on seed 1 of the hard designs and on real human, mouse and rice panels; times the edge of the noise:
 CLEAR = 1.1
 STRONG = 2.5
-_FIRST_LOOK = (
-    8192  # Chosen: markers. Fewer only add noise, so a PC that is strong on them needs no full pass.
-)
+# Chosen: markers. Fewer only add noise, so a PC that is strong on them needs no full pass.
+_FIRST_LOOK = 8192
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from contra_cli.arrays import MAD_TO_DEVIATION, Array
+from contra_cli.arrays import MAD_TO_DEVIATION, Array, OrderedMap
 from contra_cli.genotypes.calls import mean_dosage
 from contra_cli.genotypes.repeated import RepeatedProducts
 from contra_cli.gwas.cohort.design import Design, Projections, deviations_of_calls
@@ -33,10 +33,13 @@ def ordinary_markers(z: Array) -> Array:
 class MarkerScores:
     """Its arguments are residuals of unit length, with a row for each split. It reads the nearest calls."""
 
-    def __init__(self, passed: Passed, rows: Array, design: Design, projections: Projections) -> None:
+    def __init__(
+        self, passed: Passed, rows: Array, design: Design, projections: Projections, ordered_map: OrderedMap
+    ) -> None:
         self.passed = passed
         self.rows = rows
         self.design = design
+        self._ordered_map = ordered_map
         self._deviations = deviations_of_calls(passed, projections, rows)
         self._products = self._of(slice(None))
         starts = [segment.start for segment in find_segments(passed, rows)[1:]]
@@ -45,7 +48,9 @@ class MarkerScores:
 
     def _of(self, markers: slice) -> RepeatedProducts:
         rows = self.rows[markers]
-        return RepeatedProducts(self.passed.genotypes.take(rows), mean_dosage(self.passed.counts[rows]))
+        return RepeatedProducts(
+            self.passed.genotypes.take(rows), mean_dosage(self.passed.counts[rows]), self._ordered_map
+        )
 
     def z_scores(self, residuals: Array) -> Array:
         """(markers, splits)."""

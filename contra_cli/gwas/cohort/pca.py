@@ -73,7 +73,7 @@ def principal_components(
     weights = marker_weights(means)
     least_iterations = np.clip(_CHEAP_CALLS / (n * len(means)), *_NOISE_ITERATIONS)
 
-    products = RepeatedProducts(genotypes, means)
+    products = RepeatedProducts(genotypes, means, ordered_map)
     blocks: list[Array] = []  # of the basis
     projected = np.empty((0, 0))  # the matrix in that basis, above the diagonal
 
@@ -88,7 +88,7 @@ def principal_components(
     for iteration in range(1, _MOST_ITERATIONS + 1):
         block = np.linalg.qr(rest)[0][:, : n - len(projected)]
         blocks.append(np.linalg.qr(split(block)[1])[0])  # Once leaves rounding error along the basis.
-        along, rest = split(products.image(blocks[-1], weights, ordered_map))
+        along, rest = split(products.image(blocks[-1], weights))
         projected = np.c_[np.pad(projected, ((0, block.shape[1]), (0, 0))), along]
         values, rotation = np.linalg.eigh(projected, "U")
         edge = values[-width]

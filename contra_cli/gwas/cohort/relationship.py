@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from contra_cli.arrays import Array, Columnar, spread_evenly
+from contra_cli.arrays import Array, Columnar, OrderedMap, spread_evenly
 from contra_cli.gwas.cohort.design import Design, Projections
 from contra_cli.gwas.cohort.families import Families
 from contra_cli.gwas.cohort.inflation import MarkerScores, ordinary_markers
@@ -41,6 +41,7 @@ class Relationship:
     markers: KinshipMarkers
     design: Design
     projections: Projections
+    ordered_map: OrderedMap
     _kept: dict[int | None, MarkerScores] = field(default_factory=dict)
 
     def train_variance(self, residuals: Array) -> Array:
@@ -107,7 +108,9 @@ class Relationship:
     def _scores(self, most: int | None = None) -> MarkerScores:
         if most not in self._kept:
             rows = spread_evenly(self.markers.rows, most or len(self.markers.rows))
-            self._kept[most] = MarkerScores(self.passed, rows, self.design, self.projections)
+            self._kept[most] = MarkerScores(
+                self.passed, rows, self.design, self.projections, self.ordered_map
+            )
         return self._kept[most]
 
 

@@ -1,7 +1,7 @@
 """The relationship matrix of the random effect: block-diagonal, with one block if the cohort allows it."""
 
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
@@ -12,6 +12,7 @@ from contra_cli.gwas.cohort.families import Families, family_labels
 from contra_cli.gwas.cohort.kinship import LEAST_MARKERS, KinshipMarkers
 from contra_cli.gwas.cohort.segments import is_one_sequence
 from contra_cli.gwas.cohort.variant_qc import Passed
+from contra_cli.gwas.joint.eigen import decompose
 
 # Chosen:
 MOST_ENTRIES = 2**25  # over all blocks, so one block holds up to 5,792 samples
@@ -21,6 +22,7 @@ _VARIANTS_AT_ONCE = 2048
 _LARGEST_FAMILY = 64
 _REPLICATE_DISTANCE = 0.04  # squared, where two unrelated samples are at 2
 _RECENT_SPECTRA = 3
+_SPECTRA_AT_ONCE = 2  # Each needs the memory of three matrices while it is found.
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,17 +121,6 @@ def _measured(passed: Passed, groups: list[Array], ordered_map: OrderedMap) -> l
     return [Groups(members[None], total[None] / scale) for members, total in zip(groups, totals, strict=True)]
 
 
-def _decompose(matrices: Array) -> tuple[Array, Array]:
-    """numpy takes a stack of small ones at once. But its double precision triples the time of a large one."""
-    if matrices.shape[1] <= _LARGEST_FAMILY:
-        return np.linalg.eigh(matrices)
-    from scipy import linalg  # Most runs can spare the import.
-
-    (matrix,) = matrices
-    values, vectors = linalg.eigh(matrix.T, driver="evd", overwrite_a=True, check_finite=False)
-    return values[None], vectors[None]
-
-
 class Spectrum:
     """The matrix's eigenvalues and eigenvectors among some samples. Each takes the place of a member."""
 
@@ -151,7 +142,7 @@ class Spectrum:
                     labels = kin.families[members]
                     matrices *= 1 - family_share
                     matrices += np.float32(family_share) * (labels[..., None] == labels[:, None])
-                values, vectors = _decompose(matrices)
+                values, vectors = decompose(matrices)
                 self.values[members] = values.clip(0)
                 self._groups.append(Groups(members, vectors))
         self._has_everyone = self.is_whole and samples.all()
@@ -182,12 +173,14 @@ class Spectra:
         self.kin = kin
         self._held: WeakValueDictionary[tuple[bytes, float], Spectrum] = WeakValueDictionary()
         self._latest: deque[Spectrum] = deque(maxlen=_RECENT_SPECTRA)
-        self._lock = threading.Lock()
+        self._locks: dict[tuple[bytes, float], threading.Lock] = defaultdict(threading.Lock)
+        self._room = threading.Semaphore(_SPECTRA_AT_ONCE)
 
     def among(self, samples: Array, family_share: float = 0.0) -> Spectrum:
-        key = samples.tobytes(), family_share
-        with self._lock:
+        key = np.packbits(samples).tobytes(), family_share
+        with self._locks[key]:
             if (spectrum := self._held.get(key)) is None:
-                spectrum = self._held[key] = Spectrum(self.kin, samples, family_share)
+                with self._room:
+                    spectrum = self._held[key] = Spectrum(self.kin, samples, family_share)
                 self._latest.append(spectrum)
             return spectrum

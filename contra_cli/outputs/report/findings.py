@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from contra_cli.arrays import Array
+from contra_cli.inference.tails import SMALLEST_P
 from contra_cli.inputs.genes import Genes
 from contra_cli.outputs.saved import TEXT_COLUMNS
 from contra_cli.status import ARTEFACTS, GENOME_WIDE, Shortfall
 
-SMALLEST_P = 1e-300
 # A conditional is called poor when its residual variance is off by more than this factor.
 FIT_TOLERANCE = 1.2
 HIGH_FLANK_R2 = 0.9
