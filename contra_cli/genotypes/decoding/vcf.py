@@ -23,7 +23,8 @@ from contra_cli.inputs.text import decompressed, opened
 _BGZF_START = b"\x1f\x8b\x08\x04"
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _FIXED_COLUMNS = 9
-_NO_ALLELE, _PAST_PLOIDY = -1, -2  # in cyvcf2's genotypes
+_NO_ALLELE, _PAST_PLOIDY = -1, -2
+_END_OF_VECTOR = -(2**31) + 1  # Cited, from the BCF specification.
 _Z = re.compile("(chr)?z", re.IGNORECASE)
 _ROUNDING = 0.02
 
@@ -105,7 +106,7 @@ def _is_header(line: bytes) -> bool:
 def _record(variant: Any, n_samples: int, x_number: int) -> Record:
     alleles = [variant.REF, *(variant.ALT or ["."])]
     fields = variant.FORMAT
-    calls = variant.genotype.array()[:, :-1] if "GT" in fields else None
+    calls = _calls(variant) if "GT" in fields else None
     if calls is not None and calls.shape[1] > 2:
         raise _UnusableError("has over two copies of a chromosome; only diploids and haploids are analysed")
     dosages = np.full((len(alleles) - 1, n_samples), np.nan, np.float32)
@@ -125,6 +126,16 @@ def _record(variant: Any, n_samples: int, x_number: int) -> Record:
     if calls is not None and (lacking := np.isnan(dosages)).any():
         dosages = np.where(lacking, _from_calls(calls, len(alleles)), dosages)
     return Record(variant.CHROM, variant.POS, variant.ID or ".", alleles, dosages)
+
+
+def _calls(variant: Any) -> Array:
+    """(samples, ploidy) of alleles, from BCF's codes. cyvcf2's own array of them takes four times as long."""
+    codes = np.asfortranarray(variant.format("GT", "Integer"))
+    calls = (codes >> 1) - 1
+    if codes.min() < 0:
+        calls[codes < 0] = _NO_ALLELE
+        calls[codes == _END_OF_VECTOR] = _PAST_PLOIDY
+    return calls
 
 
 def _numbers(variant: Any, field: str) -> Array:
