@@ -117,7 +117,7 @@ def time_tables(folder: Path) -> None:
         "contra_cli.ContraSelector(n_jobs=2).fit(x, y)"
     )
     rng, path = np.random.default_rng(0), folder / "table.csv"
-    for shape in ((2000, 20), (20_000, 20), (2000, 200), (1000, 2000)):
+    for shape in ((2000, 20), (200_000, 20), (2000, 200), (1000, 2000)):
         x = rng.normal(size=shape)
         y = x[:, :5].sum(axis=1) + rng.normal(size=len(x)) > 0
         pd.DataFrame(x).add_prefix("x").assign(y=1 * y).to_csv(path, index=False, float_format="%.4f")
