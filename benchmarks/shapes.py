@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,13 @@ def simulate(prefix: Path, **changes: object) -> Timing:
 
 
 def family_panel(prefix: Path, n: int, inbred: bool) -> list[object]:
+    """Written by another process, as a child's peak memory starts from its parent's."""
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(write_panel, prefix, n, inbred).result()
+    return ["--bfile", prefix, "--pheno", f"{prefix}.pheno"]
+
+
+def write_panel(prefix: Path, n: int, inbred: bool) -> None:
     """At 30,000 variants. Lines are doubled haploids with one parent in common; others have 12 sires."""
     rng = np.random.default_rng(0)
     genome = draw_genome(rng, chromosomes=30, spacing=100_000)
@@ -43,7 +51,6 @@ def family_panel(prefix: Path, n: int, inbred: bool) -> list[object]:
     genetic = rng.normal(size=10) @ counts[rng.choice(len(counts), 10)]
     trait = genetic / genetic.std() * np.sqrt(500 / n) + rng.normal(size=n)
     pd.DataFrame({"IID": np.arange(1, n + 1), "Y": trait}).to_csv(f"{prefix}.pheno", index=False)
-    return ["--bfile", prefix, "--pheno", f"{prefix}.pheno"]
 
 
 def variations(folder: Path, base: Path) -> dict[str, list[object]]:
