@@ -32,13 +32,6 @@ def simulate(prefix: Path, **changes: object) -> Timing:
 
 
 def family_panel(prefix: Path, n: int, inbred: bool) -> list[object]:
-    """Written by another process, as a child's peak memory starts from its parent's."""
-    with ProcessPoolExecutor(1) as pool:
-        pool.submit(write_panel, prefix, n, inbred).result()
-    return ["--bfile", prefix, "--pheno", f"{prefix}.pheno"]
-
-
-def write_panel(prefix: Path, n: int, inbred: bool) -> None:
     """At 30,000 variants. Lines are doubled haploids with one parent in common; others have 12 sires."""
     rng = np.random.default_rng(0)
     genome = draw_genome(rng, chromosomes=30, spacing=100_000)
@@ -51,6 +44,7 @@ def write_panel(prefix: Path, n: int, inbred: bool) -> None:
     genetic = rng.normal(size=10) @ counts[rng.choice(len(counts), 10)]
     trait = genetic / genetic.std() * np.sqrt(500 / n) + rng.normal(size=n)
     pd.DataFrame({"IID": np.arange(1, n + 1), "Y": trait}).to_csv(f"{prefix}.pheno", index=False)
+    return ["--bfile", prefix, "--pheno", f"{prefix}.pheno"]
 
 
 def variations(folder: Path, base: Path) -> dict[str, list[object]]:
@@ -148,7 +142,9 @@ def main() -> None:
         ours(folder, "run", "--bfile", base)
         commands = [{"`simulate`": simulated} | other_commands(folder, base)]
         heading("Input", "Seconds", "Peak MB", "Slowest stage")
-        for name, options in variations(folder, base).items():
+        with ProcessPoolExecutor(1) as pool:  # A command's peak memory starts from that of this process.
+            varied = pool.submit(variations, folder, base).result()
+        for name, options in varied.items():
             measure(name, *options)
         for name, options in COHORTS.items():
             simulated = simulate(cohort, **options)
